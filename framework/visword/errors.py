@@ -1,0 +1,63 @@
+"""The errors and warnings that speak to users."""
+
+import difflib
+import warnings
+from collections.abc import Iterable
+
+
+class ViswordError(ValueError):
+    """A mistake in what the user gave. The command line prints the message and exits with status 2."""
+
+
+class RecipeError(ViswordError):
+    """A setting is wrong. `key` is its path in the recipe, such as ("vocabulary", "words")."""
+
+    def __init__(self, problem: str, key: tuple[str | int, ...] = (), where: str = "") -> None:
+        super().__init__(problem, key, where)
+        self.problem, self.key, self.where = problem, key, where
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, [self.where, ".".join(map(str, self.key)), self.problem]))
+
+    def under(self, *parents: str | int) -> "RecipeError":
+        """The same error, seen from further up in the recipe."""
+        return RecipeError(self.problem, (*parents, *self.key), self.where)
+
+
+class ImageError(ViswordError):
+    """One image cannot be read."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name, self.cause = name, cause
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.cause}"
+
+
+class DataError(ViswordError):
+    """A data set cannot be read, split or learned from."""
+
+
+class ModelError(ViswordError):
+    """A model file cannot be opened."""
+
+
+class NotFittedError(ViswordError, AttributeError):
+    """A pipeline or a stage was used before `fit`."""
+
+
+class ViswordWarning(UserWarning):
+    """Something that the user should know. The command line prints it on standard error."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ViswordWarning, stacklevel=3)
+
+
+def suggest(name: object, valid: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest valid one, then all of them."""
+    names = sorted(valid)
+    nearest = difflib.get_close_matches(str(name).lower(), [n.lower() for n in names], n=1, cutoff=0.5)
+    hint = "".join(f"Did you mean '{n}'? " for n in names if n.lower() in nearest)
+    return f"{hint}Valid: {', '.join(names) or 'none'}."
