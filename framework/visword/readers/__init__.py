@@ -1,0 +1,1 @@
+"""Reading images (`images`) and labelled data sets (`datasets`)."""

@@ -1,0 +1,48 @@
+"""Reading a labelled data set from class folders or a CSV file."""
+
+import os
+from dataclasses import replace
+
+from visword.errors import DataError, warn
+from visword.readers.folders import read_folders
+from visword.readers.groups import groups_by_pattern, suggest_group_pattern
+from visword.readers.labelled import Dataset
+from visword.readers.listing import IMAGE_EXTENSIONS, find_images, some
+from visword.readers.tables import read_table
+
+__all__ = ["Dataset", "find_images", "read_dataset", "suggest_group_pattern"]
+
+
+def read_dataset(path: str | os.PathLike, *, group: str | None = None) -> Dataset:
+    """Reads a folder of class folders, or a CSV file of path, label and optionally group.
+
+    `group` is a regular expression that is searched in each image's path, relative to the data set and with
+    forward slashes. Its first capture group, or else its whole match, names the image's group, in place of
+    subfolders or a group column. No image is opened. Raises DataError.
+    """
+    path = os.fspath(path)
+    if os.path.isdir(path):
+        data, relative = read_folders(path, find_groups=group is None)
+    elif not os.path.exists(path):
+        raise DataError(f"{path}: no such file or folder")
+    elif os.path.splitext(path)[1].lower() in IMAGE_EXTENSIONS:
+        raise DataError(f"{path}: is one image; expected a folder of class folders or a CSV file")
+    else:
+        data, relative = read_table(path, find_groups=group is None)
+    if group is not None:
+        data = replace(data, groups=groups_by_pattern(group, relative))
+    data = replace(data, notes=data.notes + _notes_on_spelling(data.labels))
+    for note in data.notes:
+        warn(note)
+    return data
+
+
+def _notes_on_spelling(labels: list[str]) -> list[str]:
+    spellings: dict[str, list[str]] = {}
+    for label in sorted(set(labels)):
+        spellings.setdefault(label.casefold().strip(), []).append(f"'{label}'")
+    return [
+        f"The labels {some(alike)} differ only in case or spaces, and are taken as different classes."
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]

@@ -1,0 +1,71 @@
+"""JPEG files.
+
+An ordinary file takes a short walk over its header and one call that decodes straight into an array with
+the GIL released, so threads scale and Pillow is not even imported. Pillow takes the rest: CMYK, decoding
+at a reduced scale, and files without an end marker, which only its decoder tells from truncated ones.
+"""
+
+import struct
+
+import numpy as np
+
+from visword.readers.orientation import exif_orientation
+from visword.readers.stored import TRUNCATED, Stored, Unreadable, check_size
+
+_FRAME_MARKERS = frozenset(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
+_BARE_MARKERS = frozenset([0x00, 0x01, 0xFF, *range(0xD0, 0xDA)])
+_EXIF_MARKER, _SCAN_MARKER = 0xE1, 0xDA
+_END = b"\xff\xd9"
+
+
+def read_jpeg(data: bytes, *, header_only: bool, max_side: int | None) -> Stored:
+    """The first picture in the file. What phones append (previews, depth maps, video) is ignored."""
+    (bits, height, width, components), orientation, scan = _read_header(data)
+    check_size(width, height)
+    whole = data.endswith(_END) or data.find(_END, scan) >= 0
+    stored = Stored((width, height), orientation=orientation)
+    if header_only and whole and bits == 8 and components in (1, 3):
+        return stored
+    reduction = 1 if max_side is None else max(width, height) // (2 * max_side)
+    if whole and components in (1, 3) and (reduction < 2 or bits != 8):
+        import imagecodecs
+
+        stored.samples = imagecodecs.jpeg8_decode(data)
+    elif bits != 8 and not whole:
+        raise Unreadable(TRUNCATED)
+    else:
+        stored.samples = _decode_with_pillow(data, reduction)
+    return stored
+
+
+def _read_header(data: bytes) -> tuple[tuple[int, ...], int, int]:
+    """(bits, height, width, components), the orientation, and where the compressed pixels start."""
+    frame, orientation, at = None, 0, 2
+    try:
+        while True:
+            marker = data[at + 1]
+            if data[at] != 0xFF or marker in _BARE_MARKERS:
+                at = data.index(0xFF, at + 1)
+                continue
+            if marker == _SCAN_MARKER:
+                break
+            end = at + 2 + (data[at + 2] << 8 | data[at + 3])
+            if marker in _FRAME_MARKERS:
+                frame = frame or struct.unpack_from(">BHHB", data, at + 4)
+            elif marker == _EXIF_MARKER and not orientation and data.startswith(b"Exif\0\0", at + 4):
+                orientation = exif_orientation(data[at + 10 : end])
+            at = end
+    except (IndexError, ValueError, struct.error):
+        raise Unreadable(TRUNCATED) from None
+    if frame is None:
+        raise Unreadable("the file is damaged: its JPEG header gives no size")
+    return frame, orientation or 1, at
+
+
+def _decode_with_pillow(data: bytes, reduction: int) -> np.ndarray:
+    from visword.readers.pillow import open_as, samples_of
+
+    with open_as("JPEG", data) as image:
+        if reduction >= 2:
+            image.draft(None, (max(1, image.width // reduction), max(1, image.height // reduction)))
+        return samples_of(image)

@@ -1,0 +1,99 @@
+"""Finding image files in folders."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+
+from visword.errors import DataError, warn
+
+IMAGE_EXTENSIONS = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp", ".gif"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".j2k", ".jpx", ".jpf", ".avif", ".heic", ".heif", ".hif"}
+)
+# What operating systems and file servers leave in folders, beside names that start with a dot.
+_JUNK = frozenset(
+    {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "__pycache__", "@eadir"}
+    | {"$recycle.bin", "system volume information", "lost+found"}
+)
+
+
+class Lister:
+    """Lists folders in the order of their names' code points, and counts the files that it skips."""
+
+    def __init__(self) -> None:
+        self.skipped: Counter[str] = Counter()
+
+    def entries(self, folder: str) -> tuple[list[str], list[str]]:
+        """The names of the images and of the subfolders directly in a folder."""
+        images, folders = [], []
+        try:
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    name = entry.name.lower()
+                    if name.startswith(".") or name in _JUNK:
+                        continue
+                    extension = name[name.rfind(".") :] if "." in name else "without extension"
+                    if _is_folder(entry):
+                        folders.append(entry.name)
+                    elif extension in IMAGE_EXTENSIONS:
+                        images.append(entry.name)
+                    else:
+                        self.skipped[extension] += 1
+        except OSError as error:
+            raise DataError(f"{folder}: cannot list this folder: {error.strerror}") from error
+        return sorted(images), sorted(folders)
+
+    def walk(self, folder: str, above: tuple[str, ...] = ()) -> list[str]:
+        """Every image below a folder, relative to it. `above` holds real paths that links may not re-enter."""
+        real = os.path.join(os.path.realpath(folder), "")
+        if any(ancestor.startswith(real) for ancestor in above):
+            return []
+        images, folders = self.entries(folder)
+        for name in folders:
+            below = self.walk(os.path.join(folder, name), (*above, real))
+            images += [name + os.sep + image for image in below]
+        return images
+
+    def skipped_note(self) -> str:
+        """A sentence on the skipped files, or an empty string."""
+        if not self.skipped:
+            return ""
+        kinds = sorted(self.skipped.items(), key=lambda item: (-item[1], item[0]))
+        counts = ", ".join(f"{count} {extension}" for extension, count in kinds)
+        return f"Skipped {counted(self.skipped.total(), 'file')} not of a supported image type: {counts}."
+
+
+def find_images(inputs: Iterable[str | os.PathLike]) -> list[str]:
+    """The files as given, whatever their extension, and the images below each folder, sorted by name."""
+    given = [os.fspath(item) for item in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    lister, paths = Lister(), []
+    for path in given:
+        if os.path.isdir(path):
+            prefix = os.path.join(path, "")
+            paths += [prefix + image for image in lister.walk(path)]
+        elif os.path.lexists(path):
+            paths.append(path)
+        else:
+            raise DataError(f"{path}: no such file or folder")
+    if not paths:
+        where = f" in {some(given)}" if given else ""
+        raise DataError(f"No images found{where}. {lister.skipped_note()}".strip())
+    if note := lister.skipped_note():
+        warn(note)
+    return list(dict.fromkeys(paths))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: list[str]) -> str:
+    """The first few names, for a message."""
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def _is_folder(entry: os.DirEntry) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # A link that points at itself.
+        return False

@@ -1,0 +1,162 @@
+"""Data sets listed in a CSV file of path, label and optionally group."""
+
+import csv
+import io
+import os
+from typing import NamedTuple
+
+from visword.errors import DataError
+from visword.readers.labelled import Dataset
+from visword.readers.listing import IMAGE_EXTENSIONS, counted, some
+
+# For each column, the headings that name it, the preferred one first.
+_HEADINGS = {
+    "path": ("path", "filepath", "imagepath", "file", "filename", "image"),
+    "label": ("label", "class", "category"),
+    "group": ("group",),
+}
+_DELIMITERS = ",;\t|"
+
+
+class _Row(NamedTuple):
+    line: int
+    path: str
+    label: str
+    group: str
+
+
+def read_table(file: str, *, find_groups: bool) -> tuple[Dataset, list[str]]:
+    """The data set, and each image's path as the file gives it, with forward slashes."""
+    rows, notes = _read_rows(file), list[str]()
+    if not rows:
+        raise DataError(f"{file}: lists no images")
+    paths = _locate(file, rows)
+    first: dict[str, tuple[_Row, str]] = {}
+    repeats = []
+    for row, path in zip(rows, paths, strict=True):
+        earlier, _ = first.setdefault(os.path.normcase(os.path.abspath(path)), (row, path))
+        for column in ("label", "group"):
+            if getattr(earlier, column) != getattr(row, column):
+                raise DataError(
+                    f"{file}, line {row.line}: {row.path} has the {column} '{getattr(row, column)}' here, "
+                    f"but '{getattr(earlier, column)}' on line {earlier.line}"
+                )
+        if earlier is not row:
+            repeats.append(f"line {row.line}")
+    if repeats:
+        notes.append(f"Left out {counted(len(repeats), 'repeated row')} of {file}: {some(repeats)}.")
+    rows, paths = [row for row, _ in first.values()], [path for _, path in first.values()]
+
+    groups = None
+    if find_groups and any(row.group for row in rows):
+        groups = [row.group or path for row, path in zip(rows, paths, strict=True)]
+        if alone := [f"line {row.line}" for row in rows if not row.group]:
+            notes.append(f"Each row of {file} without a group is a group of its own: {some(alone)}.")
+    return Dataset(paths, [row.label for row in rows], groups, None, notes), [row.path for row in rows]
+
+
+def _read_rows(file: str) -> list[_Row]:
+    records, columns, width = _find_table(file, _read_text(file))
+    rows = []
+    for line, cells in records:
+        if _columns(cells) == columns:
+            continue  # The heading again, where two lists were joined.
+        if any(cells[width:]):
+            raise DataError(
+                f"{file}, line {line}: has {len(cells)} values, not {width}; "
+                "put quotes around a path or label that holds the separator"
+            )
+        cells += [""] * (width - len(cells))
+        path, label = cells[columns["path"]], cells[columns["label"]]
+        if not path or not label:
+            raise DataError(f"{file}, line {line}: '{path or label}' has no {'label' if path else 'path'}")
+        group = cells[columns["group"]] if "group" in columns else ""
+        rows.append(_Row(line, path.replace("\\", "/"), label, group))
+    return rows
+
+
+def _read_text(file: str) -> str:
+    try:
+        with open(file, encoding="utf-8-sig") as stream:
+            text = stream.read()
+    except UnicodeDecodeError:
+        text = "\0"
+    except OSError as error:
+        raise DataError(f"{file}: cannot open it: {error.strerror}") from error
+    if "\0" in text:
+        raise DataError(
+            f"{file}: is not UTF-8 text. Give a folder of class folders, or a list saved as 'CSV UTF-8'."
+        )
+    return text
+
+
+def _find_table(file: str, text: str) -> tuple[list[tuple[int, list[str]]], dict[str, int], int]:
+    """The records below the heading, each column's position, and the number of columns.
+
+    The separator is the one that makes a heading appear, which also passes over any title rows.
+    """
+    readings, failure = [], None
+    for delimiter in _DELIMITERS:
+        try:
+            records = _records(file, text, delimiter)
+        except DataError as error:
+            failure = failure or error
+            continue
+        for index, (_, cells) in enumerate(records[:50]):
+            if columns := _columns(cells):
+                return records[index + 1 :], columns, len(cells)
+        readings.append(records)
+    for records in readings:
+        cells = records[0][1] if records else []
+        if len(cells) in (2, 3) and os.path.splitext(cells[0])[1].lower() in IMAGE_EXTENSIONS:
+            return records, dict(zip(_HEADINGS, range(len(cells)), strict=False)), len(cells)
+    if not text.strip():
+        raise DataError(f"{file}: the file is empty")
+    raise failure or DataError(
+        f"{file}: expected a heading row with the columns path, label and optionally group, "
+        f"but it starts with: {text.strip().splitlines()[0][:80]}"
+    )
+
+
+def _records(file: str, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    """The rows that are not blank, each with the line on which it starts."""
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    records, line = [], 1
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                records.append((line, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(
+            f"{file}, line {line}: cannot be read as CSV; is a quote left open? ({error})"
+        ) from error
+    return records
+
+
+def _columns(cells: list[str]) -> dict[str, int] | None:
+    """Each column's position, if these cells are a heading."""
+    names = [cell.lower().replace(" ", "").replace("_", "") for cell in cells]
+    columns = {}
+    for column, headings in _HEADINGS.items():
+        if found := [names.index(heading) for heading in headings if heading in names]:
+            columns[column] = found[0]
+    return columns if "path" in columns and "label" in columns else None
+
+
+def _locate(file: str, rows: list[_Row]) -> list[str]:
+    """Paths are relative to the CSV file, or else all relative to the working folder."""
+    folder = os.path.dirname(file)
+    paths = [os.path.join(folder, row.path.replace("/", os.sep)) for row in rows]
+    missing = [(row, path) for row, path in zip(rows, paths, strict=True) if not os.path.isfile(path)]
+    if not missing:
+        return paths
+    if all(os.path.isfile(row.path) for row in rows):
+        return [row.path.replace("/", os.sep) for row in rows]
+    row, path = missing[0]
+    others = [str(other.line) for other, _ in missing[1:]]
+    more = f" Files are also missing on line{'s' * (len(others) > 1)} {some(others)}." if others else ""
+    raise DataError(
+        f"{file}, line {row.line}: no such file: {path} (paths are relative to the CSV file).{more}"
+    )
