@@ -4,7 +4,7 @@ import numpy as np
 
 from visword.readers.levels import extent_of, is_unit
 from visword.readers.settings import ReadSettings
-from visword.readers.stored import Stored, Unreadable, check_size
+from visword.readers.stored import Stored, Unreadable, alpha_by_count, check_size
 
 
 def read_array(array: np.ndarray, settings: ReadSettings) -> Stored:
@@ -22,8 +22,7 @@ def read_array(array: np.ndarray, settings: ReadSettings) -> Stored:
     if array.dtype == np.bool_:
         array = array * np.uint8(255)
     _check_values(array, settings)
-    alpha = count == 4
-    return Stored((width, height), array, 1, "straight" if alpha else "none", count in (1, 3, 4))
+    return Stored((width, height), array, alpha=alpha_by_count(array), is_picture=count in (1, 3, 4))
 
 
 def _check_values(array: np.ndarray, settings: ReadSettings) -> None:

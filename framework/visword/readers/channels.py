@@ -7,9 +7,9 @@ from visword.readers.stored import Stored, Unreadable, bands
 
 def check_channels(channels: list[int] | None, count: int) -> list[int]:
     if channels is None:
-        three = ", or three as RGB with --set read.channels=[0,1,2]" if count >= 3 else ""
+        three = ', or three as RGB with --set read.channels="[0,1,2]"' if count >= 3 else ""
         raise Unreadable(
-            f"it has {count} channels (0 to {count - 1}); choose one with --set read.channels=[0]{three}"
+            f'it has {count} channels (0 to {count - 1}); choose one with --set read.channels="[0]"{three}'
         )
     if max(channels) >= count:
         has = "only channel 0" if count == 1 else f"{count} channels (0 to {count - 1})"

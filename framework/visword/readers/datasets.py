@@ -1,6 +1,7 @@
 """Reading a labelled data set from class folders or a CSV file."""
 
 import os
+import unicodedata
 from dataclasses import replace
 
 from visword.errors import DataError, warn
@@ -31,10 +32,17 @@ def read_dataset(path: str | os.PathLike, *, group: str | None = None) -> Datase
         data, relative = read_table(path, find_groups=group is None)
     if group is not None:
         data = replace(data, groups=groups_by_pattern(group, relative))
-    data = replace(data, notes=data.notes + _notes_on_spelling(data.labels))
+    labels, groups = _one_spelling(data.labels), data.groups and _one_spelling(data.groups)
+    data = replace(data, labels=labels, groups=groups, notes=data.notes + _notes_on_spelling(labels))
     for note in data.notes:
         warn(note)
     return data
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    """An accent can be one code point or two. Names that differ only in that take the first one's form."""
+    first: dict[str, str] = {}
+    return [first.setdefault(unicodedata.normalize("NFC", name), name) for name in names]
 
 
 def _notes_on_spelling(labels: list[str]) -> list[str]:

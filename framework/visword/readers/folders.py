@@ -1,7 +1,6 @@
 """Data sets laid out as class folders, directly or under train/ and test/."""
 
 import os
-import unicodedata
 
 from visword.errors import DataError
 from visword.readers.labelled import Dataset
@@ -25,17 +24,13 @@ def read_folders(root: str, *, find_groups: bool) -> tuple[Dataset, list[str]]:
     above = (os.path.join(os.path.realpath(root), ""),)
     relative, labels, parts, within = list[str](), list[str](), list[str](), list[str]()
     empty = []
-    spellings: dict[str, str] = {}
     for part, folder in classes:
         images = lister.walk(os.path.join(root, folder), above)
         if not images:
             empty.append(folder)
-        # macOS may spell one accented name in two ways.
-        name = os.path.basename(folder)
-        label = spellings.setdefault(unicodedata.normalize("NFC", name), name)
         relative += [folder + os.sep + image for image in images]
         within += images
-        labels += [label] * len(images)
+        labels += [os.path.basename(folder)] * len(images)
         parts += [part] * len(images)
     if not relative:
         raise DataError(f"{root}: {_why_empty(loose)} {lister.skipped_note()}".strip())

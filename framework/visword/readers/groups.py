@@ -29,15 +29,15 @@ def suggest_group_pattern(paths: Iterable[str | os.PathLike]) -> str | None:
     It takes the shortest start of the file name, up to a separator, that holds a number in every name and
     gives several groups of several images.
     """
-    names = [os.fspath(path).replace("\\", "/") for path in paths]
-    folders = [name.rpartition("/")[0] for name in names]
+    pieces = [os.fspath(path).replace("\\", "/").rpartition("/") for path in paths]
+    folders, names = [piece[0] for piece in pieces], [piece[2] for piece in pieces]
     for separator in ("_", "-", " "):
         field = f"[^/{separator}]+"
         for fields in range(1, 5):
             regex = re.compile(f"({separator.join([field] * fields)}){separator}[^/]*$")
-            if not all(_group(regex, name.rpartition("/")[2]) for name in names):
+            groups = [_group(regex, name) for name in names]
+            if not all(groups):
                 break
-            groups = [_group(regex, name.rpartition("/")[2]) for name in names]
             if _look_like_groups(groups, folders):
                 return regex.pattern
     return None

@@ -61,7 +61,7 @@ def choose_range(samples: np.ndarray, settings: ReadSettings) -> Range:
         return own_range(extent)
     black, white = settings.found_range
     span = white - black
-    if samples.dtype.kind == "f" and white >= 255 and (is_unit(extent) or max(high, -low) <= span / 256):
+    if samples.dtype.kind == "f" and white >= 255 and is_unit(extent):
         return own_range(extent)
     if low < black or high > white:
         # A few hot pixels are clipped. Many values far outside mean another depth, even on a dark ground.

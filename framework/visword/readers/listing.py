@@ -44,7 +44,7 @@ class Lister:
         return sorted(images), sorted(folders)
 
     def walk(self, folder: str, above: tuple[str, ...] = ()) -> list[str]:
-        """Every image below a folder, relative to it. `above` holds real paths that links may not re-enter."""
+        """Every image below a folder, relative to it. Links back to the real paths `above` are ignored."""
         real = os.path.join(os.path.realpath(folder), "")
         if any(ancestor.startswith(real) for ancestor in above):
             return []

@@ -37,13 +37,24 @@ def read_png(data: bytes, *, header_only: bool, page: int | None) -> Stored:
         return Stored((width, height), orientation=orientation)
     import imagecodecs
 
+    if interlaced:
+        _quieten_libpng()
     samples = imagecodecs.png_decode(_without(metadata, data))
     return Stored((width, height), samples, orientation, alpha_by_count(samples))
 
 
+def _quieten_libpng() -> None:
+    """It decodes interlaced files well but remarks on each, on standard error if there is no handler."""
+    import logging
+
+    if not (logger := logging.getLogger("imagecodecs")).hasHandlers():
+        logger.addHandler(logging.NullHandler())
+
+
 def _find_metadata(data: bytes) -> tuple[list[tuple[bytes, int, int]], bool]:
     """The kind, start and end of the chunks that hold no pixels, and whether the file reaches its end."""
-    metadata, at = [], 8
+    metadata: list[tuple[bytes, int, int]] = []
+    at = 8
     while at + 12 <= len(data):
         length, kind = _CHUNK_HEAD.unpack_from(data, at)
         if kind == b"IEND":

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import unicodedata
 from typing import NamedTuple
 
 from visword.errors import DataError
@@ -71,6 +72,8 @@ def _read_rows(file: str) -> list[_Row]:
         if not path or not label:
             raise DataError(f"{file}, line {line}: '{path or label}' has no {'label' if path else 'path'}")
         group = cells[columns["group"]] if "group" in columns else ""
+        if "\n" in path + label + group:
+            raise DataError(f"{file}, line {line}: a value runs over several lines; is a quote left open?")
         rows.append(_Row(line, path.replace("\\", "/"), label, group))
     return rows
 
@@ -148,15 +151,24 @@ def _columns(cells: list[str]) -> dict[str, int] | None:
 def _locate(file: str, rows: list[_Row]) -> list[str]:
     """Paths are relative to the CSV file, or else all relative to the working folder."""
     folder = os.path.dirname(file)
-    paths = [os.path.join(folder, row.path.replace("/", os.sep)) for row in rows]
-    missing = [(row, path) for row, path in zip(rows, paths, strict=True) if not os.path.isfile(path)]
-    if not missing:
+    paths = [_existing(folder, row.path) for row in rows]
+    if all(paths):
         return paths
-    if all(os.path.isfile(row.path) for row in rows):
-        return [row.path.replace("/", os.sep) for row in rows]
-    row, path = missing[0]
-    others = [str(other.line) for other, _ in missing[1:]]
-    more = f" Files are also missing on line{'s' * (len(others) > 1)} {some(others)}." if others else ""
-    raise DataError(
-        f"{file}, line {row.line}: no such file: {path} (paths are relative to the CSV file).{more}"
-    )
+    if all(_existing("", row.path) for row in rows):
+        return [_existing("", row.path) for row in rows]
+    first, *others = [row for row, path in zip(rows, paths, strict=True) if not path]
+    message = f"{file}, line {first.line}: no such file: {os.path.join(folder, first.path)}"
+    if not os.path.isabs(first.path):
+        message += " (paths are relative to the CSV file)"
+    if others:
+        message += f". Also missing: {some([f'line {row.line}' for row in others])}"
+    raise DataError(message + ".")
+
+
+def _existing(folder: str, listed: str) -> str:
+    """The file's path, or an empty string. Names that passed through a Mac may spell accents differently."""
+    for spelling in (listed, unicodedata.normalize("NFC", listed), unicodedata.normalize("NFD", listed)):
+        path = os.path.join(folder, spelling.replace("/", os.sep))
+        if os.path.isfile(path):
+            return path
+    return ""

@@ -54,8 +54,8 @@ def _pictures(tiff: tifffile.TiffFile, settings: ReadSettings) -> list[list[tiff
     if not directories:
         raise Unreadable(TRUNCATED)
     pages = [page for page in directories if not (page.is_reduced or page.is_mask)] or directories[:1]
+    _check_no_lost_pages(tiff)
     if len(pages) == 1:
-        _check_no_lost_pages(tiff)
         return [pages]
     series = tiff.series[0]
     if pages[0].is_tiled and (series.is_pyramidal or tiff.is_svs):
@@ -73,14 +73,14 @@ def _pictures(tiff: tifffile.TiffFile, settings: ReadSettings) -> list[list[tiff
 
 
 def _check_no_lost_pages(tiff: tifffile.TiffFile) -> None:
-    """A stack whose later directories are missing must not pass for a single picture."""
-    if (tiff.is_imagej or tiff.is_shaped) and tiff.series[0].is_truncated:
-        raise Unreadable("it is a stack that lists only its first page; save it as OME-TIFF or BigTIFF")
+    """A stack that was cut short must not pass for a shorter one, or for a single picture."""
     file, layout = tiff.filehandle, tiff.tiff
     file.seek(tiff.pages.next_page_offset or 0)
     following = int.from_bytes(file.read(layout.offsetsize), "little" if layout.byteorder == "<" else "big")
     if following >= file.size:
         raise Unreadable(TRUNCATED)
+    if (tiff.is_imagej or tiff.is_shaped) and tiff.series[0].is_truncated:
+        raise Unreadable("it is a stack that lists only its first page; save it as OME-TIFF or BigTIFF")
 
 
 def _read_page(page: tifffile.TiffPage) -> Stored:
