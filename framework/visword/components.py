@@ -1,0 +1,144 @@
+"""Components: keyword-only dataclasses whose fields are their parameters."""
+
+import dataclasses
+import inspect
+import typing
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar, Self, TypeVar
+
+from visword.errors import NotFittedError, RecipeError, suggest
+
+R = TypeVar("R")
+
+
+def param(
+    default: Any = dataclasses.MISSING,
+    doc: str = "",
+    *,
+    ge: float | None = None,
+    gt: float | None = None,
+    le: float | None = None,
+    lt: float | None = None,
+) -> Any:
+    """A field with its default, description and bounds. The bounds hold for every number in the value."""
+    bounds = {name: b for name, b in {"ge": ge, "gt": gt, "le": le, "lt": lt}.items() if b is not None}
+    return dataclasses.field(default=default, metadata={"doc": doc, "bounds": bounds})
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: Any
+    default: Any  #: `dataclasses.MISSING` where a value must be given
+    doc: str
+    bounds: Mapping[str, float]
+
+
+def parameters(cls: type) -> Mapping[str, Parameter]:
+    """The parameters of a component class."""
+    return _parameters(cls)
+
+
+@cache
+def _parameters(cls: Any) -> Mapping[str, Parameter]:
+    hints = typing.get_type_hints(cls)
+    fields = [field for field in dataclasses.fields(cls) if field.init]
+    if "__dataclass_fields__" not in vars(cls):
+        for name in inspect.get_annotations(cls):
+            if typing.get_origin(hints[name]) is not ClassVar and "_" not in (name[0], name[-1]):
+                raise RecipeError(f"{cls.__name__} has parameters, so it needs @dataclass(kw_only=True).")
+    return {
+        field.name: Parameter(
+            field.name,
+            hints[field.name],
+            field.default if field.default_factory is dataclasses.MISSING else field.default_factory(),
+            field.metadata.get("doc", ""),
+            field.metadata.get("bounds", {}),
+        )
+        for field in fields
+    }
+
+
+@dataclass(kw_only=True)
+class Component:
+    """The constructor only stores. What `fit` learns goes into attributes that end in an underscore."""
+
+    #: The registry's section for this class. Empty for the engine's own groups of settings.
+    kind: ClassVar[str] = ""
+
+    def validate(self) -> None:
+        """Raise RecipeError if the parameters, each valid alone, do not go together."""
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Parameters by name. With `deep`, also those of parts: `coder__sigma`, `normalize__0__power`."""
+        found = {name: getattr(self, name) for name in parameters(type(self))}
+        if deep:
+            for path, part in self.parts():
+                prefix = "__".join(map(str, path))
+                found[prefix] = part
+                found.update({f"{prefix}__{name}": value for name, value in part.get_params().items()})
+        return found
+
+    def set_params(self, **values: Any) -> Self:
+        """Change parameters, named as in `get_params`, and forget what was learned with the old ones."""
+        for key in sorted(values, key=lambda key: key.count("__")):
+            valid = self.get_params()
+            if key not in valid:
+                raise RecipeError(f"{type(self).__name__} has no parameter '{key}'. {suggest(key, valid)}")
+            name, *rest = key.split("__")
+            setattr(self, name, _changed(getattr(self, name), rest, values[key]))
+        if values:
+            for name in self.state():
+                delattr(self, name)
+        return self
+
+    def parts(self) -> Iterator[tuple[tuple[str | int, ...], "Component"]]:
+        """The parameters that are components, alone or in a list, each with its key."""
+        for name in parameters(type(self)):
+            value = getattr(self, name)
+            if isinstance(value, Component):
+                yield (name,), value
+            elif isinstance(value, list | tuple):
+                yield from (((name, i), v) for i, v in enumerate(value) if isinstance(v, Component))
+
+    def state(self) -> dict[str, Any]:
+        """What `fit` learned. A model stores it: arrays, plain values, and lists and dicts of those."""
+        own = parameters(type(self))
+        return {k: v for k, v in vars(self).items() if k[-1] == "_" and k[0] != "_" and k not in own}
+
+    def derived(self, build: Callable[[Any], R], source: Any) -> R:
+        """`build(source)`, kept until `source` is another object: a fast layout of learned state, say."""
+        kept = vars(self).setdefault("_derived", {})
+        if build not in kept or kept[build][0] is not source:
+            kept[build] = (source, build(source))
+        return kept[build][1]
+
+    if not typing.TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name[-1] == "_" and name[0] != "_" and not self.state():
+                raise NotFittedError(f"This {type(self).__name__} is not fitted: call fit first.")
+            return object.__getattribute__(self, name)
+
+
+def _changed(current: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    if isinstance(current, Component):
+        return dataclasses.replace(current).set_params(**{"__".join(path): value})
+    items = list(current)
+    items[int(path[0])] = _changed(items[int(path[0])], path[1:], value)
+    return items
+
+
+def call(method: Callable[..., R], *args: Any, **offers: Any) -> R:
+    """Call a stage's method, with those of the offered keywords that it names."""
+    named = _argument_names(getattr(method, "__func__", method))
+    return method(*args, **{name: value for name, value in offers.items() if name in named})
+
+
+@cache
+def _argument_names(function: Callable[..., Any]) -> frozenset[str]:
+    return frozenset(inspect.signature(function).parameters)

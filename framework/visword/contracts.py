@@ -1,0 +1,229 @@
+"""What each kind of component must do.
+
+A method gets the arguments in its signature here. It gets the extras that its docstring lists only if it
+names them. Every method but `fit` is called from several threads at once, and leaves its inputs unchanged.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from visword.components import Component, param
+from visword.errors import RecipeError
+from visword.features import Features, Keypoints
+from visword.matrices import Matrix, as_matrix, is_sparse
+
+if TYPE_CHECKING:
+    from visword.codes import Codes
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What is known of the rows between two stages before any image is read."""
+
+    binary: bool = False  #: packed bits, to be compared by Hamming distance
+    signed: bool = False  #: known to hold negative values
+    sparse: bool = False  #: too wide to be made dense
+    width: int | None = None  #: the number of columns, if known
+
+    def but(self, **changes: Any) -> "Traits":
+        return replace(self, **changes)
+
+
+class Stage(Component, ABC):
+    """A step of a pipeline."""
+
+    #: Whether the stage understands packed bits.
+    accepts_binary: ClassVar[bool] = False
+
+    def check(self, given: Traits) -> Traits:
+        """The traits of the output. Raise RecipeError, with the reason, if the input does not fit."""
+        return given
+
+    def fit(self, X: Any, y: np.ndarray | None = None) -> Self:
+        """Learn from training rows `X`, whose class numbers are `y` where there are labels. Extra: `seed`."""
+        return self
+
+    @property
+    def learns(self) -> bool:
+        return type(self).fit is not Stage.fit
+
+    def preload(self) -> None:
+        """Import what `fit` will need. The engine calls this on a spare thread while images are read."""
+
+
+class Preprocessor(Stage):
+    kind = "preprocessor"
+
+    @abstractmethod
+    def apply(self, image: np.ndarray) -> np.ndarray:
+        """A changed image that shows the same view, at any size."""
+
+    def longest_side(self) -> int | None:
+        """The side that larger images are shrunk to, if any. Photos are then decoded at a reduced size."""
+        return None
+
+
+class Detector(Stage):
+    kind = "detector"
+
+    @abstractmethod
+    def detect(self, image: np.ndarray) -> Keypoints: ...
+
+
+class Descriptor(Stage):
+    kind = "descriptor"
+
+    @abstractmethod
+    def describe(self, image: np.ndarray, keypoints: Keypoints) -> Features:
+        """The keypoints kept and one row for each. With no keypoints, no rows of the usual width."""
+
+
+class Transform(Stage):
+    """Maps descriptors under `project`, and image vectors under `normalize`."""
+
+    kind = "transform"
+
+    @abstractmethod
+    def transform(self, X: Matrix) -> Matrix:
+        """One output row for each row of `X`. Extra, under `project`: `keypoints`."""
+
+
+@dataclass(kw_only=True)
+class Vocabulary(Stage):
+    """`fit` gets a sample of descriptors, and sets `words_`, one row a word."""
+
+    kind = "vocabulary"
+
+    words: int = param(200, "Number of words.", ge=1)
+    samples: int = param(100_000, "Descriptors to learn from; at least ten a word are drawn.", ge=1)
+
+    if TYPE_CHECKING:
+        words_: np.ndarray = param(None)
+
+    @abstractmethod
+    def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self: ...
+
+
+class Coder(Stage):
+    """Its `fit`, if it has one, gets the vocabulary's sample. `fit` and `check` may name `vocabulary`."""
+
+    kind = "coder"
+    needs_vocabulary: ClassVar[bool] = True
+
+    def check(self, given: Traits) -> Traits:
+        return Traits()
+
+    @abstractmethod
+    def encode(self, X: np.ndarray, vocabulary: Any) -> "Codes | Matrix":
+        """One code for each descriptor: Codes, an array or a SciPy sparse matrix. Extra: `keypoints`."""
+
+
+class Pooler(Stage):
+    """Its `fit`, if it has one, gets a (codes, keypoints) pair for each sampled image."""
+
+    kind = "pooler"
+
+    def check(self, given: Traits) -> Traits:
+        return given.but(width=None)
+
+    @abstractmethod
+    def pool(self, codes: "Codes", keypoints: Keypoints) -> Matrix:
+        """One row for each cell; the engine joins them into the image's vector. Extra: `image`."""
+
+
+@dataclass(kw_only=True)
+class Kernel(Stage):
+    kind = "kernel"
+
+    normalize: bool = param(False, "Divide by √(k(a, a) · k(b, b)).")
+
+    @abstractmethod
+    def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
+        """A new matrix of k(a, b) for the rows of `A` and `B`. `B is A` when it is symmetric."""
+
+    def diagonal(self, A: Matrix) -> np.ndarray:
+        """k(a, a) for each row."""
+        blocks = (A[start : start + 32] for start in range(0, A.shape[0], 32))
+        return np.concatenate([np.diagonal(self.gram(block, block)) for block in blocks])
+
+    def __call__(self, A: Matrix, B: Matrix | None = None) -> np.ndarray:
+        """The Gram matrix of dense or sparse rows, normalised if `normalize` is set."""
+        symmetric = B is None or B is A
+        A = as_matrix(A)
+        B = A if symmetric else as_matrix(B)
+        if A.ndim != 2 or B.ndim != 2 or A.shape[1] != B.shape[1]:
+            raise RecipeError(f"A kernel needs rows of one width, not shapes {A.shape} and {B.shape}.")
+        gram = self.gram(A, B)
+        if self.normalize:
+            rows = np.sqrt(np.diagonal(gram) if symmetric else self.diagonal(A))
+            columns = rows if symmetric else np.sqrt(self.diagonal(B))
+            gram /= np.where(rows > 0, rows, 1)[:, None]
+            gram /= np.where(columns > 0, columns, 1)
+        return gram
+
+
+class Classifier(Stage):
+    """`fit` gets image vectors and their labels, and sets `classes_`. Extras: `seed`, `groups`."""
+
+    kind = "classifier"
+    #: Whether it compares vectors through `self.gram`, and so through the recipe's kernel.
+    uses_kernel: ClassVar[bool] = False
+
+    classes_: np.ndarray
+    _kernel: Callable[[Matrix, Matrix], np.ndarray] | None = None
+
+    @abstractmethod
+    def fit(self, X: Matrix, y: Any = None) -> Self: ...
+
+    @abstractmethod
+    def decision_function(self, X: Matrix) -> np.ndarray:
+        """One row a vector and one column a class, also for two classes. The largest score wins."""
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return self.classes_[self.decision_function(X).argmax(axis=1)]
+
+    def with_kernel(self, kernel: Callable[[Matrix, Matrix], np.ndarray] | None) -> Self:
+        self._kernel = kernel
+        return self
+
+    def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
+        """The kernel between two sets of vectors; dot products if none was given."""
+        if self._kernel is not None:
+            return self._kernel(A, B)
+        products = A @ B.T
+        return products.toarray() if is_sparse(products) else products
+
+
+class Index(Stage):
+    kind = "index"
+
+    @abstractmethod
+    def add(self, record: int, features: Features, codes: "Codes") -> None:
+        """Take in one image under its record number."""
+
+    @abstractmethod
+    def search(self, features: Features, codes: "Codes", k: int) -> Sequence[tuple[int, float]]:
+        """At most `k` records with their scores, best first."""
+
+
+class Verifier(Stage):
+    kind = "verifier"
+
+    @abstractmethod
+    def verify(self, query: Features, candidate: Features) -> tuple[np.ndarray, np.ndarray] | None:
+        """The 3×3 map from query to candidate and the (n, 2) pairs of keypoints that fit it, if any do."""
+
+
+class Segmenter(Stage):
+    kind = "segmenter"
+
+    @abstractmethod
+    def segment(self, image: np.ndarray) -> Any:
+        """A label for each pixel. Extras: `seed`, and the hints `box`, `scribbles` and `trimap`."""
+
+
+KINDS: dict[str, type[Stage]] = {cls.kind: cls for cls in Stage.__subclasses__()}

@@ -1,0 +1,2 @@
+from .knn import KNN as KNN
+from .svm import SVM as SVM

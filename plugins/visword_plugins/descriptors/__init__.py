@@ -1,0 +1,5 @@
+"""Image and keypoints → one row for each keypoint."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

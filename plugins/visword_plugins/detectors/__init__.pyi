@@ -1,0 +1,2 @@
+from .dog import DoG as DoG
+from .grid import Grid as Grid

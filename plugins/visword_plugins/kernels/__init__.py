@@ -1,0 +1,5 @@
+"""Two sets of vectors → a Gram matrix."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

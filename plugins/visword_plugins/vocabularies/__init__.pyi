@@ -1,0 +1,1 @@
+from .kmeans import KMeans as KMeans
