@@ -1,0 +1,1 @@
+"""Finds, runs, measures and prints the benchmarks."""

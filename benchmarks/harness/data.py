@@ -1,0 +1,20 @@
+"""Where the benchmark data is."""
+
+import os
+from pathlib import Path
+
+from harness.results import CannotRun
+
+
+def scene15() -> Path:
+    folder = Path(os.environ.get("VISWORD_DATA", ""), "scene15").absolute()
+    if not ((folder / "train").is_dir() and (folder / "test").is_dir()):
+        raise CannotRun(
+            "Set VISWORD_DATA to a folder that holds scene15/train/CLASS/ and scene15/test/CLASS/."
+        )
+    return folder
+
+
+def image_files(folder: Path) -> list[Path]:
+    """The images of a folder of class folders."""
+    return sorted(folder.glob("*/*.jpg"))
