@@ -1,0 +1,1 @@
+"""One file a topic. Each public function is a benchmark that yields rows."""
