@@ -87,8 +87,9 @@ def _llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """`lanes` consecutive values from `array[index]` on. `lanes` is a constant; uint8 becomes float32."""
-    if not isinstance(lanes, types.IntegerLiteral) or array.dtype not in (types.float32, types.uint8):
+    """`lanes` consecutive values from `array[index]` on. `lanes` is a constant; integers become float32."""
+    readable = (types.float32, types.uint8, types.uint16)
+    if not isinstance(lanes, types.IntegerLiteral) or array.dtype not in readable:
         return None
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -175,6 +176,11 @@ def sqrt(typing: Any, a: Any) -> Any:
     return _lanewise(lambda builder, v: _llvm(builder, f"sqrt.v{a.lanes}f32", v.type, v), a)
 
 
+@intrinsic
+def floor(typing: Any, a: Any) -> Any:
+    return _lanewise(lambda builder, v: _llvm(builder, f"floor.v{a.lanes}f32", v.type, v), a)
+
+
 def _folded(operation: Callable[..., Any], vector: Vector) -> Any:
     """Signature and code that combine a vector's halves until one lane is left."""
 
@@ -211,6 +217,13 @@ def interleave(typing: Any, a: Any, b: Any) -> Any:
     return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: _shuffle(
         builder, *args, picks
     )
+
+
+@intrinsic
+def join(typing: Any, a: Any, b: Any) -> Any:
+    """The lanes of `a`, then the equally many of `b`."""
+    picks = range(2 * a.lanes)
+    return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: _shuffle(builder, *args, picks)
 
 
 @intrinsic
