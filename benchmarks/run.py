@@ -12,9 +12,7 @@ from harness.results import CannotRun, machine, table
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "names", nargs="*", metavar="NAME", help="benchmarks or topics; all but accuracy if none"
-    )
+    parser.add_argument("names", nargs="*", metavar="NAME", help="benchmarks or topics; all but accuracy if none")
     parser.add_argument("--list", action="store_true", help="list the benchmarks and stop")
     parser.add_argument("--here", action="store_true", help="use the current environment and install nothing")
     options = parser.parse_args()

@@ -30,9 +30,7 @@ def encode_all(
     sampled = [train[i] for i in random.permutation(len(train))[:_SAMPLED_IMAGES]]
     kept = dict(zip(sampled, pool_map(read, sampled, 4), strict=True))
     share = _SAMPLES // len(kept)
-    sample = join(
-        [patches.take(random.permutation(len(patches.positions))[:share]) for patches in kept.values()]
-    )
+    sample = join([patches.take(random.permutation(len(patches.positions))[:share]) for patches in kept.values()])
     encode = learn(sample, words)
 
     files = train + test

@@ -16,9 +16,7 @@ def learn(sample: Patches, count: int) -> Encoder:
     pca = PCA(80, svd_solver="covariance_eigh").fit(_root(sample.descriptors))
 
     def project(patches: Patches) -> np.ndarray:
-        return np.hstack(
-            [(_root(patches.descriptors) - pca.mean_) @ pca.components_.T, patches.positions - 0.5]
-        )
+        return np.hstack([(_root(patches.descriptors) - pca.mean_) @ pca.components_.T, patches.positions - 0.5])
 
     means, variances, priors, *_ = gmm(project(sample), count, max_num_iterations=20, init_mode="kmeans")
     return lambda patches: fisher(project(patches), means, variances, priors, improved=True, fast=True)

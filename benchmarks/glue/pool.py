@@ -29,9 +29,7 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
     _task = function
     threadpool_limits(1)
     cv2.setNumThreads(1)
-    _VLFEAT.vl_set_num_threads(
-        ctypes.c_size_t(1)
-    )  # VLFeat ignores OpenMP's limit, and cyvlfeat hides its own
+    _VLFEAT.vl_set_num_threads(ctypes.c_size_t(1))  # VLFeat ignores OpenMP's limit, and cyvlfeat hides its own
 
 
 def _work(item: Any) -> Any:

@@ -9,9 +9,7 @@ from harness.results import CannotRun
 def scene15() -> Path:
     folder = Path(os.environ.get("VISWORD_DATA", ""), "scene15").absolute()
     if not ((folder / "train").is_dir() and (folder / "test").is_dir()):
-        raise CannotRun(
-            "Set VISWORD_DATA to a folder that holds scene15/train/CLASS/ and scene15/test/CLASS/."
-        )
+        raise CannotRun("Set VISWORD_DATA to a folder that holds scene15/train/CLASS/ and scene15/test/CLASS/.")
     return folder
 
 

@@ -3,6 +3,7 @@ from .codes import Codes as Codes
 from .codes import DenseCodes as DenseCodes
 from .codes import SparseCodes as SparseCodes
 from .components import Component as Component
+from .components import learned as learned
 from .components import param as param
 from .contracts import Classifier as Classifier
 from .contracts import Coder as Coder
@@ -32,6 +33,7 @@ from .features import Keypoints as Keypoints
 from .hooks import hookimpl as hookimpl
 from .jit import compiled as compiled
 from .matrices import Matrix as Matrix
+from .matrices import as_matrix as as_matrix
 from .matrices import is_sparse as is_sparse
 from .parallel import parallel_blocks as parallel_blocks
 from .parallel import parallel_map as parallel_map

@@ -119,9 +119,7 @@ def as_codes(codes: Any) -> Codes:
 
 
 @compiled
-def _add_dense(
-    rows: np.ndarray, members: np.ndarray, maximum: bool, seen: np.ndarray, pooled: np.ndarray
-) -> None:
+def _add_dense(rows: np.ndarray, members: np.ndarray, maximum: bool, seen: np.ndarray, pooled: np.ndarray) -> None:
     for i in range(len(rows)):
         for cell in members[i]:
             if cell < 0:

@@ -27,6 +27,11 @@ def param(
     return dataclasses.field(default=default, metadata={"doc": doc, "bounds": bounds})
 
 
+def learned() -> Any:
+    """Declares the type of an attribute that `fit` sets, without making it a parameter."""
+    return dataclasses.field(init=False, repr=False, compare=False)
+
+
 @dataclass(frozen=True)
 class Parameter:
     name: str

@@ -5,14 +5,14 @@ names them. Every method but `fit` is called from several threads at once, and l
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from visword.components import Component, param
-from visword.errors import RecipeError
+from visword.components import Component, learned, param
+from visword.errors import DataError, RecipeError
 from visword.features import Features, Keypoints
 from visword.matrices import Matrix, as_matrix, is_sparse
 
@@ -57,14 +57,12 @@ class Stage(Component, ABC):
 
 class Preprocessor(Stage):
     kind = "preprocessor"
+    #: The parameter, if any, that holds the side that larger images are shrunk to.
+    side_setting: ClassVar[str | None] = None
 
     @abstractmethod
     def apply(self, image: np.ndarray) -> np.ndarray:
         """A changed image that shows the same view, at any size."""
-
-    def longest_side(self) -> int | None:
-        """The side that larger images are shrunk to, if any. Photos are then decoded at a reduced size."""
-        return None
 
 
 class Detector(Stage):
@@ -101,11 +99,17 @@ class Vocabulary(Stage):
     words: int = param(200, "Number of words.", ge=1)
     samples: int = param(100_000, "Descriptors to learn from; at least ten a word are drawn.", ge=1)
 
-    if TYPE_CHECKING:
-        words_: np.ndarray = param(None)
+    words_: np.ndarray = learned()
 
     @abstractmethod
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self: ...
+
+    def require_enough(self, descriptors: int) -> None:
+        if descriptors < self.words:
+            raise DataError(
+                f"The vocabulary asks for {self.words:,} words, but the training images give only "
+                f"{descriptors:,} descriptors. Lower vocabulary.words, or add images."
+            )
 
 
 class Coder(Stage):
@@ -174,7 +178,7 @@ class Classifier(Stage):
     uses_kernel: ClassVar[bool] = False
 
     classes_: np.ndarray
-    _kernel: Callable[[Matrix, Matrix], np.ndarray] | None = None
+    _kernel: Kernel | None = None
 
     @abstractmethod
     def fit(self, X: Matrix, y: Any = None) -> Self: ...
@@ -186,14 +190,22 @@ class Classifier(Stage):
     def predict(self, X: Matrix) -> np.ndarray:
         return self.classes_[self.decision_function(X).argmax(axis=1)]
 
-    def with_kernel(self, kernel: Callable[[Matrix, Matrix], np.ndarray] | None) -> Self:
+    def with_kernel(self, kernel: Kernel | None) -> Self:
         self._kernel = kernel
         return self
 
     def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
         """The kernel between two sets of vectors; dot products if none was given."""
-        if self._kernel is not None:
-            return self._kernel(A, B)
+        return (self._kernel or _DotProduct())(A, B)
+
+    def kernel_diagonal(self, A: Matrix) -> np.ndarray:
+        kernel = self._kernel or _DotProduct()
+        diagonal = kernel.diagonal(A)
+        return (diagonal > 0).astype(np.float32) if kernel.normalize else diagonal
+
+
+class _DotProduct(Kernel):
+    def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
         products = A @ B.T
         return products.toarray() if is_sparse(products) else products
 

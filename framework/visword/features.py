@@ -41,9 +41,7 @@ class Keypoints:
 
     def __getitem__(self, which: np.ndarray | slice) -> "Keypoints":
         """A selection. It leaves `shared` behind, which describes the whole set."""
-        return Keypoints(
-            self.xy[which], self.size[which], self.angle[which], self.response[which], self.image_size
-        )
+        return Keypoints(self.xy[which], self.size[which], self.angle[which], self.response[which], self.image_size)
 
     def rescaled(self, image_size: tuple[int, int]) -> "Keypoints":
         """The same places in a copy of the image of another size."""

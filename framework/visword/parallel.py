@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import Context, ContextVar, copy_context
@@ -45,7 +45,7 @@ def use_jobs(jobs: int | None) -> Iterator[None]:
         _jobs.reset(token)
 
 
-def parallel_map(function: Callable[[T], R], items: Sequence[T], jobs: int | None = None) -> Iterator[R]:
+def parallel_map(function: Callable[[T], R], items: Sequence[T], jobs: int | None = None) -> Generator[R, None, None]:
     """`map` on the engine's threads, a bounded distance ahead of the consumer.
 
     Inside a worker it is a plain `map`, so calls can nest.
@@ -72,9 +72,7 @@ def parallel_blocks(function: Callable[[slice], R], count: int, size: int) -> li
     return [function(blocks[0])] if len(blocks) == 1 else list(parallel_map(function, blocks))
 
 
-def _in_batches(
-    function: Callable[[T], R], items: Sequence[T], threads: int, context: Context
-) -> Iterator[R]:
+def _in_batches(function: Callable[[T], R], items: Sequence[T], threads: int, context: Context) -> Iterator[R]:
     stopped = threading.Event()
 
     def work(batch: range) -> tuple[list[R], float]:

@@ -13,9 +13,7 @@ from visword.parallel import team_size
 T = TypeVar("T")
 
 #: Wraps a long loop, given its items, their number and a label. The command line draws bars with it.
-tracker: ContextVar[Callable[[Iterable[Any], int, str], Iterable[Any]] | None] = ContextVar(
-    "tracker", default=None
-)
+tracker: ContextVar[Callable[[Iterable[Any], int, str], Iterable[Any]] | None] = ContextVar("tracker", default=None)
 _seconds: ContextVar[dict[str, float] | None] = ContextVar("seconds", default=None)
 _lock = threading.Lock()
 

@@ -55,9 +55,7 @@ class Registry:
         for point in entry_points(group="visword"):
             if point.dist not in origins:
                 metadata = point.dist.metadata if point.dist else None
-                origins[point.dist] = (
-                    (metadata["Name"], metadata["Version"]) if metadata else (point.name, "")
-                )
+                origins[point.dist] = (metadata["Name"], metadata["Version"]) if metadata else (point.name, "")
             package, version = origins[point.dist]
             try:
                 self.register(point.load(), package, version)
@@ -104,9 +102,7 @@ class Registry:
             choices = " or ".join(f"'{e.package}:{e.name}'" for e in found)
             raise RecipeError(f"several plugins offer the {kind} '{name}'. Choose {choices}.")
         if not found:
-            raise RecipeError(
-                f"unknown {kind} '{name}'. {suggest(name, {e.name for e in self.entries(kind)})}"
-            )
+            raise RecipeError(f"unknown {kind} '{name}'. {suggest(name, {e.name for e in self.entries(kind)})}")
         return found[0]
 
     def entry_of(self, cls: type[Any]) -> Entry:
@@ -126,9 +122,7 @@ class Registry:
 
     def name_of(self, entry: Entry) -> str:
         """The shortest name that means this entry alone."""
-        return (
-            entry.name if len(self.matches(entry.kind, entry.name)) == 1 else f"{entry.package}:{entry.name}"
-        )
+        return entry.name if len(self.matches(entry.kind, entry.name)) == 1 else f"{entry.package}:{entry.name}"
 
     def _report(self, package: str, error: BaseException) -> None:
         self.failures[package] = f"{type(error).__name__}: {error}"

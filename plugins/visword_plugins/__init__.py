@@ -20,9 +20,7 @@ def visword_descriptors() -> dict[str, str]:
 
 @hookimpl
 def visword_transforms() -> dict[str, str]:
-    return _offers(
-        "transforms", l1="L1", l2="L2", power="Power", root="Root", tfidf="TfIdf", standardize="Standardize"
-    )
+    return _offers("transforms", l1="L1", l2="L2", power="Power", root="Root", tfidf="TfIdf", standardize="Standardize")
 
 
 @hookimpl

@@ -146,8 +146,6 @@ def _blur_across(
             at = margin + x
             total = taps[ROWS - 1 + radius] * simd.load(lines, (row, at), 32)
             for i in range(radius):
-                pair = simd.load(lines, (row, at - radius + i), 32) + simd.load(
-                    lines, (row, at + radius - i), 32
-                )
+                pair = simd.load(lines, (row, at - radius + i), 32) + simd.load(lines, (row, at + radius - i), 32)
                 total += taps[ROWS - 1 + i] * pair
             simd.store(level, (rows[row], x), total)

@@ -188,9 +188,7 @@ def _orient(
     """List each peak's keypoint and angle, and count them."""
     found = 0
     for k in range(len(places)):
-        count = gather_patch(
-            pixels, layouts[k], places[k, 0], places[k, 1], 0.0, 1.5 * places[k, 2], 3.0, patch
-        )
+        count = gather_patch(pixels, layouts[k], places[k, 0], places[k, 1], 0.0, 1.5 * places[k, 2], 3.0, patch)
         _count_directions(patch, count, sums)
         highest = _smooth_directions(sums)
         for i in range(_BINS):

@@ -11,16 +11,15 @@ from typing import Any
 
 import numba
 from llvmlite import binding, ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 #: The processor's features, as numba will compile for them.
 FEATURES = frozenset(
     name[1:]
     for name in (
-        binding.get_host_cpu_features().flatten()
-        if numba.config.CPU_FEATURES is None
-        else numba.config.CPU_FEATURES
+        binding.get_host_cpu_features().flatten() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
     ).split(",")
     if name.startswith("+")
 )
@@ -95,11 +94,7 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = ir.VectorType(context.get_value_type(array.dtype), lanes.literal_value)
         values = builder.load(_address(context, builder, signature, args, stored), align=1)
-        return (
-            values
-            if array.dtype == types.float32
-            else builder.uitofp(values, ir.VectorType(_FLOAT, stored.count))
-        )
+        return values if array.dtype == types.float32 else builder.uitofp(values, ir.VectorType(_FLOAT, stored.count))
 
     return Vector(lanes.literal_value)(array, index, lanes), generate
 
@@ -214,9 +209,7 @@ def greatest(typing: Any, vector: Any) -> Any:
 def interleave(typing: Any, a: Any, b: Any) -> Any:
     """The vector a₀, b₀, a₁, b₁, … of twice the lanes."""
     picks = [lane + side * a.lanes for lane in range(a.lanes) for side in (0, 1)]
-    return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: _shuffle(
-        builder, *args, picks
-    )
+    return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: _shuffle(builder, *args, picks)
 
 
 @intrinsic
@@ -241,9 +234,7 @@ def lanes_at_most(typing: Any, vector: Any, limit: Any) -> Any:
 @intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
     """The position of the lowest set bit."""
-    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(
-        args[0], cgutils.false_bit
-    )
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.cttz(args[0], cgutils.false_bit)
 
 
 def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:

@@ -71,18 +71,14 @@ def test_thorough_inspection_finds_damage_inside(tmp_path: Path, rgb: np.ndarray
 def test_the_pixel_limit_is_checked_in_the_header(tmp_path: Path, read: Callable, extension: str) -> None:
     Image.new("L", (24, 16)).save(path := tmp_path / f"a.{extension}")
     layout, size = {"jpg": (">HH", (16, 24)), "png": (">II", (24, 16)), "bmp": ("<II", (24, 16))}[extension]
-    path.write_bytes(
-        path.read_bytes().replace(struct.pack(layout, *size), struct.pack(layout, 20000, 20000), 1)
-    )
+    path.write_bytes(path.read_bytes().replace(struct.pack(layout, *size), struct.pack(layout, 20000, 20000), 1))
     with pytest.raises(ImageError, match="20000×20000 pixels is past the limit of 250 megapixels"):
         read(path)
 
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("extension", ["jpg", "png", "tif", "webp"])
-def test_random_damage_gives_a_picture_or_an_image_error(
-    tmp_path: Path, rgb: np.ndarray, extension: str
-) -> None:
+def test_random_damage_gives_a_picture_or_an_image_error(tmp_path: Path, rgb: np.ndarray, extension: str) -> None:
     Image.fromarray(rgb).save(path := tmp_path / f"a.{extension}")
     original, random = np.fromfile(path, np.uint8), np.random.default_rng(1)
     for _ in range(60):
@@ -103,9 +99,7 @@ def test_digests_follow_the_contents(tmp_path: Path, rgb: np.ndarray) -> None:
     assert inspect_image(rgb).digest != inspect_image(rgb.reshape(24, 16, 3)).digest
 
 
-@pytest.mark.parametrize(
-    "setting", [{"page": -1}, {"channels": [0, 1]}, {"channels": [-1]}, {"range": (5, 5)}]
-)
+@pytest.mark.parametrize("setting", [{"page": -1}, {"channels": [0, 1]}, {"channels": [-1]}, {"range": (5, 5)}])
 def test_impossible_settings(setting: dict) -> None:
     with pytest.raises(RecipeError, match=f"read.{next(iter(setting))}"):
         ReadSettings(**setting)

@@ -138,9 +138,7 @@ def test_csv_dialects(tmp_path: Path, text: str) -> None:
     assert (data.paths, data.labels, data.groups, data.parts) == (paths, ["NA", "001"], ["g", "h"], None)
 
 
-def test_csv_paths_may_be_absolute_or_from_the_working_folder(
-    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
-) -> None:
+def test_csv_paths_may_be_absolute_or_from_the_working_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     paths = make(tmp_path, "i/1.jpg", "i/2.jpg")
     (tmp_path / "i/list.csv").write_text(f"path,label\n{paths[0]},a\ni/2.jpg,b\n", encoding="utf-8")
     monkeypatch.chdir(tmp_path)

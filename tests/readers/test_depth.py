@@ -26,9 +26,7 @@ UNIT_FORMS = [lambda v: v / 255, lambda v: v / np.float32(255), lambda v: (v / 2
 
 @pytest.mark.parametrize("deepen", INTEGER_FORMS)
 @pytest.mark.parametrize("extension", ["png", "tif", "jp2", "ppm"])
-def test_deep_forms_of_an_8_bit_picture(
-    tmp_path: Path, rgb: np.ndarray, deepen: Callable, extension: str
-) -> None:
+def test_deep_forms_of_an_8_bit_picture(tmp_path: Path, rgb: np.ndarray, deepen: Callable, extension: str) -> None:
     path = tmp_path / f"a.{extension}"
     for pixels in (rgb, rgb[..., 0]):
         deep = deepen(pixels)
@@ -37,9 +35,7 @@ def test_deep_forms_of_an_8_bit_picture(
         elif extension == "ppm":
             path.write_bytes(b"P%d\n# scan\n24 16\n65535\n" % (deep.ndim + 3) + deep.astype(">u2").tobytes())
         else:
-            path.write_bytes(
-                (imagecodecs.png_encode if extension == "png" else imagecodecs.jpeg2k_encode)(deep)
-            )
+            path.write_bytes((imagecodecs.png_encode if extension == "png" else imagecodecs.jpeg2k_encode)(deep))
         assert_array_equal(read_image(path), pixels, strict=True)
         info = inspect_image(path)
         assert info.extent == (0, deep.max())
@@ -71,16 +67,12 @@ def test_true_depth_is_kept(top: int, white: int) -> None:
 
 
 def test_twelve_bit_jpeg(tmp_path: Path) -> None:
-    (tmp_path / "a.jpg").write_bytes(
-        imagecodecs.jpeg8_encode(np.full((8, 8), 1000, np.uint16), bitspersample=12)
-    )
+    (tmp_path / "a.jpg").write_bytes(imagecodecs.jpeg8_encode(np.full((8, 8), 1000, np.uint16), bitspersample=12))
     assert_allclose(read_image(tmp_path / "a.jpg"), 1000 / 4095, atol=2e-3)
 
 
 def test_the_users_range_clips_and_leaves_8_bits_alone(grey: np.ndarray) -> None:
-    assert_allclose(
-        read_image(np.uint16([[0, 100, 350, 1100, 9000]]), range=(100, 1100)), [[0, 0, 0.25, 1, 1]]
-    )
+    assert_allclose(read_image(np.uint16([[0, 100, 350, 1100, 9000]]), range=(100, 1100)), [[0, 0, 0.25, 1, 1]])
     assert_array_equal(read_image(grey, range=(100, 1100)), grey)
 
 

@@ -110,9 +110,7 @@ def test_heic_without_its_extra(tmp_path: Path, monkeypatch: pytest.MonkeyPatch)
 @pytest.mark.parametrize(
     ("mode", "extension"), [("RGBA", "webp"), *((m, e) for m in ("RGBA", "LA") for e in ("png", "tif"))]
 )
-def test_transparency_is_composited_on_white(
-    tmp_path: Path, rgb: np.ndarray, mode: str, extension: str
-) -> None:
+def test_transparency_is_composited_on_white(tmp_path: Path, rgb: np.ndarray, mode: str, extension: str) -> None:
     colours = rgb if mode == "RGBA" else rgb[..., :1]
     alpha = np.resize(np.uint8([0, 100, 255]), (16, 24, 1))
     Image.fromarray(np.dstack([colours, alpha])).save(tmp_path / f"a.{extension}", lossless=True)
@@ -129,9 +127,7 @@ def test_png_with_one_transparent_colour(tmp_path: Path, rgb: np.ndarray, mode: 
     assert_array_equal(pixels[5, 5], np.asarray(image.convert("L" if mode == "L" else "RGB"))[5, 5])
 
 
-def test_faulty_png_metadata_is_silent(
-    tmp_path: Path, rgb: np.ndarray, caplog: pytest.LogCaptureFixture
-) -> None:
+def test_faulty_png_metadata_is_silent(tmp_path: Path, rgb: np.ndarray, caplog: pytest.LogCaptureFixture) -> None:
     data = imagecodecs.png_encode(rgb)
     (tmp_path / "a.png").write_bytes(data[:33] + chunk(b"iCCP", b"x\0\0" + zlib.compress(b"no")) + data[33:])
     assert_array_equal(read_image(tmp_path / "a.png"), rgb)
@@ -141,9 +137,7 @@ def test_faulty_png_metadata_is_silent(
 @pytest.mark.parametrize("extension", ["gif", "png", "webp"])
 def test_animations_need_a_page(tmp_path: Path, extension: str) -> None:
     frames = [Image.new("RGB", (8, 8), (value,) * 3) for value in (10, 200)]
-    frames[0].save(
-        path := tmp_path / f"a.{extension}", save_all=True, append_images=frames[1:], lossless=True
-    )
+    frames[0].save(path := tmp_path / f"a.{extension}", save_all=True, append_images=frames[1:], lossless=True)
     with pytest.raises(ImageError, match=r"2 pages.*--set read\.page=0"):
         inspect_image(path)
     assert np.all(read_image(path, page=1) == 200)

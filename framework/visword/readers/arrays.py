@@ -38,6 +38,4 @@ def _check_values(array: np.ndarray, settings: ReadSettings) -> None:
                 "by its full scale (such as 255), convert it to uint8, or set read.range"
             )
     elif array.dtype.itemsize == 8:
-        raise Unreadable(
-            f"{array.dtype} does not tell the white level; use uint8 or uint16, or set read.range"
-        )
+        raise Unreadable(f"{array.dtype} does not tell the white level; use uint8 or uint16, or set read.range")

@@ -45,8 +45,6 @@ def on_white(pixels: np.ndarray, alpha: np.ndarray, *, premultiplied: bool) -> n
     for rows in bands(*alpha.shape):
         cover = alpha[rows].astype(np.float32) / opaque
         cover = cover[..., None] if pixels.ndim == 3 else cover
-        mixed = np.minimum(
-            (pixels[rows] if premultiplied else pixels[rows] * cover) + white * (1 - cover), white
-        )
+        mixed = np.minimum((pixels[rows] if premultiplied else pixels[rows] * cover) + white * (1 - cover), white)
         result[rows] = np.rint(mixed) if white == 255 else mixed
     return result

@@ -17,9 +17,7 @@ def groups_by_pattern(pattern: str, paths: list[str]) -> list[str]:
         raise DataError(f"--group '{pattern}' is not a regular expression: {error}") from error
     groups = [_group(regex, path) for path in paths]
     if missed := [path for path, group in zip(paths, groups, strict=True) if not group]:
-        raise DataError(
-            f"--group '{pattern}' finds no group in {len(missed)} of {len(paths)} paths: {some(missed)}"
-        )
+        raise DataError(f"--group '{pattern}' finds no group in {len(missed)} of {len(paths)} paths: {some(missed)}")
     return groups
 
 

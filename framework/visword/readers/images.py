@@ -78,9 +78,7 @@ def read_image(
     return read_picture(source, ReadSettings(page=page, channels=channels, range=range)).pixels
 
 
-def read_picture(
-    source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, max_side: int | None = None
-) -> Picture:
+def read_picture(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, max_side: int | None = None) -> Picture:
     """`max_side` is the longest side that the caller will shrink to. At least twice that is decoded."""
     try:
         stored, channels, _ = _open(source, settings, header_only=False, max_side=max_side)
@@ -99,9 +97,7 @@ def read_picture(
     return Picture(pixels, stored.upright_size)
 
 
-def inspect_image(
-    source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, thorough: bool = False
-) -> ImageInfo:
+def inspect_image(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, thorough: bool = False) -> ImageInfo:
     """Checks that the image can be read, and raises the ImageError of `read_picture` if not.
 
     An 8-bit JPEG or PNG that has a sound header and reaches its end marker is decoded only if `thorough`.

@@ -87,9 +87,7 @@ def _read_text(file: str) -> str:
     except OSError as error:
         raise DataError(f"{file}: cannot open it: {error.strerror}") from error
     if "\0" in text:
-        raise DataError(
-            f"{file}: is not UTF-8 text. Give a folder of class folders, or a list saved as 'CSV UTF-8'."
-        )
+        raise DataError(f"{file}: is not UTF-8 text. Give a folder of class folders, or a list saved as 'CSV UTF-8'.")
     return text
 
 
@@ -132,9 +130,7 @@ def _records(file: str, text: str, delimiter: str) -> list[tuple[int, list[str]]
                 records.append((line, cells))
             line = reader.line_num + 1
     except csv.Error as error:
-        raise DataError(
-            f"{file}, line {line}: cannot be read as CSV; is a quote left open? ({error})"
-        ) from error
+        raise DataError(f"{file}, line {line}: cannot be read as CSV; is a quote left open? ({error})") from error
     return records
 
 

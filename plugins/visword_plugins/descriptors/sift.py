@@ -87,9 +87,7 @@ def _describe(
 
 
 @compiled(forceinline=True)
-def _share_out(
-    patch: np.ndarray, at: int, turn: float, slots: np.ndarray, shares: np.ndarray, i: int
-) -> None:
+def _share_out(patch: np.ndarray, at: int, turn: float, slots: np.ndarray, shares: np.ndarray, i: int) -> None:
     """The slots of 16 pixels, and their shares for the corners."""
     magnitude, a = polar(simd.load(patch, (0, at), PIXELS), simd.load(patch, (1, at), PIXELS))
     u, v = simd.load(patch, (2, at), PIXELS), simd.load(patch, (3, at), PIXELS)

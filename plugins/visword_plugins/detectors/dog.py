@@ -27,9 +27,7 @@ class DoG(Detector):
     """Blobs with their own size and direction: the keypoints of SIFT."""
 
     contrast: float = param(0.04, "Least response, times `layers`. Lower values give more keypoints.", ge=0)
-    edge_ratio: float = param(
-        10.0, "Largest ratio of a blob's two curvatures. Lower rejects more edges.", gt=1
-    )
+    edge_ratio: float = param(10.0, "Largest ratio of a blob's two curvatures. Lower rejects more edges.", gt=1)
     layers: int = param(3, "Scales searched in each octave.", ge=1, le=16)
     sigma: float = param(1.6, "Blur at the start of each octave, in its own pixels.", ge=0.5, le=10)
     upsample: bool = param(True, "Double the image first, which finds smaller blobs at four times the cost.")
@@ -47,9 +45,7 @@ class DoG(Detector):
             kept = np.sort(np.argsort(-blobs[:, 3], kind="stable")[: self.max_keypoints])
             blobs, angles = blobs[kept], angles[kept]
         extent = image.shape[1], image.shape[0]
-        return Keypoints.at(
-            blobs[:, :2], extent, size=blobs[:, 2], angle=angles, response=blobs[:, 3], shared=space
-        )
+        return Keypoints.at(blobs[:, :2], extent, size=blobs[:, 2], angle=angles, response=blobs[:, 3], shared=space)
 
     def _find_blobs(self, image: np.ndarray) -> tuple[ScaleSpace, np.ndarray]:
         """The scale space, and rows of x, y, size and response."""
@@ -65,17 +61,13 @@ class DoG(Detector):
         for i, (step, shape) in enumerate(octaves):
             octave = plan_octave(shape, [self.sigma if i else zoom * CAMERA_SIGMA, *sigmas], 2 * _DRIFT + 2)
             halved = np.empty((shape[0] // 2, shape[1] // 2), np.float32)
-            kept = space.pixels[space.layout[i * layers, 0] :][: layers * math.prod(shape)].reshape(
-                -1, *shape
-            )
+            kept = space.pixels[space.layout[i * layers, 0] :][: layers * math.prod(shape)].reshape(-1, *shape)
             bounds, front = aligned_zeros(layers, 3, octave.ring.shape[2]), 0
             while front >= 0:
                 found = np.empty((ROWS * layers * shape[1] + 1024, 4))
                 front, count = _sweep(octave, source, front, kept, space.gain, halved, *limits, bounds, found)
                 sizes = SIZE_PER_SIGMA * self.sigma * step * 2 ** (found[:count, 2] / layers)
-                parts.append(
-                    np.column_stack([found[:count, :2] * step + space.origin, sizes, found[:count, 3]])
-                )
+                parts.append(np.column_stack([found[:count, :2] * step + space.origin, sizes, found[:count, 3]]))
             source = halved
         return space, np.concatenate(parts).astype(np.float32)
 

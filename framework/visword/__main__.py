@@ -1,0 +1,3 @@
+from visword.cli import run
+
+run()

@@ -1,0 +1,75 @@
+"""The `visword` command: a thin layer over the Python API."""
+
+import gc
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, NoReturn
+
+from visword.cli.arguments import parse_arguments
+from visword.cli.terminal import progress_bars, say, stop_bars
+from visword.errors import ViswordError, ViswordWarning
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command. The status is 0, 1 if some images could not be read, or 2 for a mistake."""
+    args = parse_arguments(argv)
+    module, _, function = args.handler.partition(":")
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", ViswordWarning)
+        warnings.showwarning = _each_once()
+        try:
+            with progress_bars():
+                return getattr(import_module(f"visword.cli.{module}"), function)(args) or 0
+        except ViswordError as error:
+            say(f"Error: {error}")
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        except MemoryError as error:
+            say(f"Error: there is not enough memory. {error}")
+    return 2
+
+
+def run() -> NoReturn:
+    """The program. It owns the process, so it can tune it."""
+    signal.signal(signal.SIGINT, _stop)
+    signal.signal(signal.SIGTERM, _stop)
+    # The engine holds BLAS to one thread, so the others need not be started.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports create objects by the hundred thousand and no garbage.
+    gc.set_threshold(200_000)
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    try:
+        status = main()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(141)
+    gc.freeze()
+    sys.exit(status)
+
+
+def _stop(number: int, frame: Any) -> NoReturn:
+    """End at once. An exception would wait for the workers, and a running compiler can swallow it."""
+    try:
+        if discard := getattr(sys.modules.get("visword.outputs"), "discard_unfinished", None):
+            discard()
+        stop_bars()
+        os.write(2, b"Interrupted.\n")
+    finally:
+        os._exit(128 + number)
+
+
+def _each_once() -> Any:
+    said = set()
+
+    def show(message: Any, *details: Any) -> None:
+        if str(message) not in said:
+            said.add(str(message))
+            say(f"Warning: {message}")
+
+    return show

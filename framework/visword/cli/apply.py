@@ -1,0 +1,107 @@
+"""`visword predict` and `visword encode`."""
+
+import csv
+import sys
+import zipfile
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from visword.cli.opening import open_model
+from visword.cli.terminal import printable, say, show, show_json, stop_bars
+from visword.errors import DataError, ViswordError, warn
+from visword.matrices import is_sparse, stack_rows
+from visword.outputs import VECTORS_MARK, check_output, spreadsheet_text, writing
+from visword.pipelines.modelfile import write_arrays
+from visword.readers.datasets import find_images
+
+_COLUMNS = ("path", "label", "score")
+
+
+class _Readable:
+    """The results of the images that could be read. The others are named on standard error, and counted."""
+
+    def __init__(self, results: Iterable[Any], total: int) -> None:
+        self.results, self.total, self.failures = results, total, 0
+
+    def __iter__(self) -> Iterator[Any]:
+        for result in self.results:
+            if result.error:
+                self.failures += 1
+                say(f"Error: {result.error}")
+                continue
+            if not result.has_features:
+                warn(f"{result.name}: no features were found, so there is no answer for it.")
+            yield result
+        if self.failures == self.total:
+            raise DataError("No image could be read, so nothing was written.")
+
+    @property
+    def status(self) -> int:
+        return 1 if self.failures else 0
+
+
+def predict(args: Namespace) -> int:
+    model = open_model(args.model, args)
+    if model.task != "classification":
+        raise ViswordError(f"{args.model} is an {model.task} model and has no classes. Use: visword encode")
+    paths = _inputs(args, "table of predictions")
+    results = _Readable(model.classify(paths), len(paths))
+    rows: Iterable[tuple[Any, ...]] = (
+        (p.name, p.label, round(float(p.scores.max()), 6) if p.has_features else None) for p in results
+    )
+    if args.json or (not args.output and sys.stdout.isatty()):
+        rows = list(rows)  # rows and a bar do not share a screen
+        stop_bars()
+    if args.output:
+        with writing(args.output, text=True) as file:
+            _write_table(rows, file)
+    if args.json:
+        show_json([dict(zip(_COLUMNS, row, strict=True)) for row in rows])
+    elif args.output:
+        show(f"Wrote {len(paths) - results.failures:,} predictions to {args.output}")
+    else:
+        _write_table(rows, sys.stdout)
+    return results.status
+
+
+def encode(args: Namespace) -> int:
+    model = open_model(args.model, args)
+    paths = _inputs(args, "set of vectors")
+    results = _Readable(model.encode(paths), len(paths))
+    names = []
+
+    def rows() -> Iterator[Any]:
+        for result in results:
+            names.append(result.name)
+            yield result.vector
+
+    vectors = stack_rows(rows(), len(paths))[: len(names)]
+    arrays = {"vectors": vectors}
+    if is_sparse(vectors):  # as scipy.sparse.load_npz reads it
+        arrays = {name: getattr(vectors, name) for name in ("data", "indices", "indptr", "shape", "format")}
+    with writing(args.output) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.comment = VECTORS_MARK
+        write_arrays(archive, {f"{name}.npy": np.asarray(a) for name, a in (arrays | {"paths": names}).items()})
+    if args.json:
+        show_json({"output": args.output, "images": len(names), "width": vectors.shape[1]})
+    else:
+        show(f"Wrote {len(names):,} vectors of {vectors.shape[1]:,} values to {args.output}")
+    return results.status
+
+
+def _inputs(args: Namespace, kind: str) -> list[str]:
+    paths = find_images(args.images)
+    if args.output:
+        check_output(args.output, kind, inputs=[args.model, *paths], force=args.force)
+    return paths
+
+
+def _write_table(rows: Iterable[tuple[Any, ...]], file: IO[str]) -> None:
+    visible = printable if file.isatty() else str
+    table = csv.writer(file, lineterminator="\n")
+    table.writerow(_COLUMNS)
+    for row in rows:
+        table.writerow([visible(spreadsheet_text(cell)) if isinstance(cell, str) else cell for cell in row])

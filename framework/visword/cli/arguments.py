@@ -1,0 +1,108 @@
+"""The commands and their options. Nothing heavy is imported here, so that help is quick."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from typing import Any
+
+from visword import __version__
+
+_RECIPE = "a recipe's name (see 'visword recipes list') or a YAML file"
+_DATA = "a folder of class folders, or a CSV file of path, label and optionally group"
+
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "set": {
+        "action": "append",
+        "default": [],
+        "metavar": "KEY=VALUE",
+        "help": "change a setting, as in vocabulary.words=400",
+    },
+    "seed": {"type": int, "metavar": "N", "help": "decides every random choice (default: the recipe's)"},
+    "jobs": {"type": int, "metavar": "N", "help": "threads (default: all cores)"},
+    "group": {"metavar": "REGEX", "help": "take each image's group, such as its specimen, from its path"},
+    "skip-bad": {"action": "store_true", "help": "leave out images that cannot be read"},
+    "force": {"action": "store_true", "help": "replace an output file of any kind"},
+    "json": {"action": "store_true", "help": "print the result as JSON"},
+}
+_SHARED = "set seed jobs force json"
+
+
+def parse_arguments(argv: Sequence[str] | None) -> Namespace:
+    parser = ArgumentParser(
+        prog="visword",
+        description="Classical computer vision from plugins and recipes.",
+        epilog="To see it work, run: visword demo",
+    )
+    parser.add_argument("--version", action="version", version=f"visword {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    _add_learning(commands)
+    _add_applying(commands)
+    _add_catalogue(commands)
+    args, rest = parser.parse_known_args(argv)
+    # Paths may follow an option as well as precede it.
+    paths = getattr(args, "images", getattr(args, "datasets", None))
+    if rest and (paths is None or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if paths is not None:
+        paths += rest
+    if "handler" not in args:
+        parser.print_help()
+        parser.exit(2)
+    return args
+
+
+def _command(commands: Any, name: str, handler: str, options: str, summary: str) -> ArgumentParser:
+    command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+    command.set_defaults(handler=handler)
+    for option in options.split():
+        command.add_argument(f"--{option}", **_OPTIONS[option])
+    return command
+
+
+def _add_learning(commands: Any) -> None:
+    demo = _command(commands, "demo", "demo:demo", _SHARED, "draw a small data set, train on it and write a report")
+    demo.add_argument("-o", "--output", metavar="DIR", default="visword-demo", help="default: visword-demo")
+
+    train = _command(commands, "train", "train:train", f"group skip-bad {_SHARED}", "learn a model from images")
+    train.add_argument("recipe", metavar="RECIPE", help=_RECIPE)
+    train.add_argument("data", metavar="DATA", help=f"{_DATA}; for an encoding recipe, any folder of images")
+    train.add_argument("-o", "--output", metavar="MODEL", required=True)
+
+    evaluate = _command(
+        commands, "evaluate", "evaluate:evaluate", f"group skip-bad {_SHARED}", "score a recipe or a model"
+    )
+    evaluate.add_argument("recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, or a model file")
+    evaluate.add_argument("datasets", metavar="DATA", nargs="+", help=f"{_DATA}; with two, the second is the test set")
+    evaluate.add_argument(
+        "--train-per-class", type=int, metavar="N", help="draw random splits with N training images a class"
+    )
+    evaluate.add_argument("--test-per-class", type=int, metavar="N", help="test at most N images a class in each split")
+    evaluate.add_argument("--splits", type=int, metavar="N", help="folds (default: 5) or random splits (default: 10)")
+    evaluate.add_argument("--report", metavar="FILE.html", help="write a report that opens in a browser")
+
+
+def _add_applying(commands: Any) -> None:
+    predict = _command(commands, "predict", "apply:predict", _SHARED, "label images with a model")
+    encode = _command(commands, "encode", "apply:encode", _SHARED, "turn images into vectors with a model")
+    for command in (predict, encode):
+        command.add_argument("model", metavar="MODEL")
+        command.add_argument("images", metavar="IMAGES", nargs="+", help="files, or folders to search")
+    predict.add_argument("-o", "--output", metavar="FILE.csv", help="default: standard output")
+    encode.add_argument("-o", "--output", metavar="FILE.npz", required=True)
+
+
+def _add_catalogue(commands: Any) -> None:
+    plugins = commands.add_parser("plugins", help="list and describe components")
+    actions = plugins.add_subparsers(required=True, metavar="ACTION")
+    listing = _command(actions, "list", "catalogue:list_plugins", "json", "list the installed components")
+    listing.add_argument("kind", metavar="KIND", nargs="?", help="only this kind, such as coder")
+    show = _command(actions, "show", "catalogue:show_plugin", "json", "describe a component and its parameters")
+    show.add_argument("kind", metavar="KIND", nargs="?")
+    show.add_argument("name", metavar="NAME")
+
+    recipes = commands.add_parser("recipes", help="list, show and check recipes")
+    actions = recipes.add_subparsers(required=True, metavar="ACTION")
+    _command(actions, "list", "catalogue:list_recipes", "json", "list the installed recipes")
+    show = _command(actions, "show", "catalogue:show_recipe", "set seed json", "print a recipe with every default")
+    show.add_argument("recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, or a model file")
+    check = _command(actions, "check", "catalogue:check_recipe", "set seed json", "check a recipe, reading no image")
+    check.add_argument("recipe", metavar="RECIPE", help=_RECIPE)

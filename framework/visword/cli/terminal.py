@@ -1,0 +1,85 @@
+"""Everything that reaches the terminal. Users' text is shown as it is, never as markup or control codes."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+# The bars on show, if any.
+_bars: list[Any] = []
+
+
+def printable(text: str) -> str:
+    return re.sub("[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
+
+
+def show(text: str = "") -> None:
+    """Print a result."""
+    stop_bars()
+    print(printable(text))
+
+
+def show_json(data: Any) -> None:
+    show(json.dumps(data, indent=2, ensure_ascii=False))
+
+
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers_from: int | None = None) -> None:
+    """Print aligned columns. Those from `numbers_from` on are aligned to the right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for i, title in enumerate(header):
+        right = numbers_from is not None and i >= numbers_from
+        table.add_column(Text(printable(title)), justify="right" if right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    stop_bars()
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def say(text: str) -> None:
+    """Print a warning or an error."""
+    print(printable(text), file=sys.stderr)
+
+
+@contextmanager
+def progress_bars() -> Iterator[None]:
+    """Draw a bar for each long loop in the block, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from visword.progress import tracker
+
+    token = tracker.set(_with_bar)
+    try:
+        yield
+    finally:
+        tracker.reset(token)
+        stop_bars()
+
+
+def stop_bars() -> None:
+    while _bars:
+        _bars.pop().stop()
+
+
+def _with_bar(items: Iterable[Any], total: int, label: str) -> Iterator[Any]:
+    if not _bars:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        _bars.append(Progress(console=Console(stderr=True), transient=True, redirect_stdout=False))
+        _bars[0].start()
+    bars = _bars[0]
+    task = bars.add_task(label, total=total)
+    try:
+        for done, item in enumerate(items, 1):
+            yield item
+            if done % (1 + total // 500) == 0:
+                bars.update(task, completed=done)
+    finally:
+        bars.remove_task(task)

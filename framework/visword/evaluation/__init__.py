@@ -1,0 +1,1 @@
+"""Splits, scores and the protocols that join them."""

@@ -1,0 +1,107 @@
+"""Writing results: checked before the long work, and whole or not at all."""
+
+import os
+import re
+import secrets
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from visword.errors import ViswordError
+
+AnyPath = str | os.PathLike[str]
+
+REPORT_MARK = '<meta name="generator" content="visword">'
+PICTURE_MARK = "drawn by visword"
+
+#: Temporary files being written now.
+_unfinished: set[Path] = set()
+
+
+def _starts(pattern: str) -> Callable[[Path], bool]:
+    def test(path: Path) -> bool:
+        with path.open("rb") as file:
+            return bool(re.match(pattern.encode(), file.read(500), re.DOTALL))
+
+    return test
+
+
+def _archive(mark: bytes) -> Callable[[Path], bool]:
+    def test(path: Path) -> bool:
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            return archive.comment == mark
+        return False
+
+    return test
+
+
+MODEL_MARK, VECTORS_MARK = b"visword model", b"visword vectors"
+
+#: How an earlier result of each kind is recognised.
+_IS_KIND = {
+    "model": _archive(MODEL_MARK),
+    "set of vectors": _archive(VECTORS_MARK),
+    "table of predictions": _starts(r"path,label,score\r?\n"),
+    "demo picture": _starts(f".*{PICTURE_MARK}"),
+    "report": _starts(f".*{re.escape(REPORT_MARK)}"),
+}
+
+
+def check_output(path: AnyPath, kind: str, *, inputs: Iterable[AnyPath] = (), force: bool = False) -> None:
+    """Refuse a path that cannot be written, or whose file is an input or not an earlier result of this kind."""
+    target = Path(os.path.realpath(path))
+    if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
+        raise ViswordError(f"{path} is a folder. Give the name of a file for the {kind}.")
+    folder = next(parent for parent in target.parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise ViswordError(f"{path} cannot be written: {folder} is not a writable folder.")
+    if not target.exists():
+        return
+    if not target.is_file():
+        raise ViswordError(f"{path} is not an ordinary file, so the {kind} cannot replace it.")
+    if force:
+        return
+    if any(os.path.exists(source) and target.samefile(source) for source in inputs):
+        raise ViswordError(f"{path} is one of the inputs. Choose another name, or replace it with --force.")
+    if target.stat().st_size and not _IS_KIND[kind](target):
+        raise ViswordError(
+            f"{path} exists and is not a {kind} from visword. Choose another name, or replace it with --force."
+        )
+
+
+@contextmanager
+def writing(path: AnyPath, *, text: bool = False) -> Iterator[IO[Any]]:
+    """A file that takes the place of `path` once the block ends well, and vanishes otherwise."""
+    target = Path(os.path.realpath(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    temporary = target.with_name(f".visword-{secrets.token_hex(6)}.part")
+    options: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""} if text else {}
+    _unfinished.add(temporary)
+    try:
+        with open(temporary, "x" if text else "xb", **options) as file:
+            if target.exists():
+                temporary.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+    finally:
+        temporary.unlink(missing_ok=True)
+        _unfinished.discard(temporary)
+
+
+def discard_unfinished() -> None:
+    """Remove the temporary files, for a process that is about to end abruptly."""
+    for temporary in list(_unfinished):
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def spreadsheet_text(text: str) -> str:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    risky = re.match(r"\s*[=+\-@]", text) and not re.fullmatch(r"[+-]+|[+-][0-9.]+", text)
+    return f"'{text}" if risky else text

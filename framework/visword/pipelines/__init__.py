@@ -1,0 +1,1 @@
+"""Pipelines: components put to work on images."""

@@ -1,0 +1,92 @@
+"""What all pipelines share: settings, reading, and turning into recipes and model files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from visword.components import Component, learned, param
+from visword.contracts import Preprocessor
+from visword.errors import RecipeError, warn
+from visword.outputs import AnyPath, check_output
+from visword.pipelines.modelfile import write_model
+from visword.progress import timed
+from visword.readers.images import ImageInfo, Picture, ReadSettings, Source, read_picture
+from visword.recipes.building import build, to_spec
+
+
+@dataclass(kw_only=True)
+class Read(Component):
+    """How scientific files become pictures."""
+
+    page: int | None = param(None, "The page of a multi-page file, from 0.", ge=0)
+    channels: list[int] | None = param(None, "One channel as grey, or three as RGB, from 0.", ge=0)
+    range: tuple[float, float] | None = param(None, "Black and white levels of images deeper than 8 bits.")
+
+    def validate(self) -> None:
+        try:
+            self.settings()
+        except RecipeError as error:
+            raise RecipeError(error.problem, error.key[1:]) from None
+
+    def settings(self, found_range: Any = None) -> ReadSettings:
+        return ReadSettings(**self.get_params(), found_range=found_range and tuple(found_range))
+
+
+@dataclass(kw_only=True)
+class Pipeline(Component):
+    """`fit` leaves the parameters as they are, and puts fitted copies of them in `fitted_`."""
+
+    task: ClassVar[str]
+
+    seed: int = param(0, "Decides every random choice.", ge=0, lt=2**32)
+    read: Read = field(default_factory=Read)
+    preprocess: Sequence[Preprocessor] = param((), "Changes to each image, in order.")
+    jobs: int | None = param(None, "Threads; all cores by default. It changes no result.", ge=-1)
+
+    fitted_: Any = learned()
+
+    @property
+    def is_fitted(self) -> bool:
+        return "fitted_" in vars(self)
+
+    def checked(self) -> Self:
+        """A validated, unfitted copy that shares no component with this pipeline."""
+        return build(type(self), self)
+
+    def set_params(self, **values: Any) -> Self:
+        self.jobs = values.pop("jobs", self.jobs)  # a model stays fitted
+        return super().set_params(**values)
+
+    def to_recipe(self) -> dict[str, Any]:
+        """The recipe with every default filled in, as `from_recipe` takes it."""
+        recipe = {"task": self.task} | to_spec(self.checked())
+        del recipe["jobs"]
+        return recipe
+
+    def save(self, path: AnyPath, *, force: bool = False) -> Self:
+        """Write the fitted model. Only with `force` does it replace a file that is not a model."""
+        check_output(path, "model", force=force)
+        write_model(path, self.fitted_.to_recipe(), self.fitted_)
+        return self
+
+    def picture(self, source: Source, settings: ReadSettings) -> Picture:
+        """The preprocessed image, with the size of the upright original."""
+        first = self.preprocess[0] if self.preprocess else None
+        side = getattr(first, first.side_setting) if first and first.side_setting else None
+        picture = timed("read", read_picture, source, settings, max_side=side)
+        pixels = picture.pixels
+        for stage in self.preprocess:
+            pixels = timed("preprocess", stage.apply, pixels)
+        return Picture(pixels, picture.size)
+
+    def mention_shrinking(self, infos: Sequence[ImageInfo]) -> None:
+        sides = np.array([max(info.size) for info in infos])
+        for i, stage in enumerate(self.preprocess):
+            if stage.side_setting and (large := sides > 2 * (side := getattr(stage, stage.side_setting))).any():
+                warn(
+                    f"The recipe shrinks {large.sum():,} of {len(sides):,} images more than twofold, from up to "
+                    f"{sides.max():,} to {side:,} pixels. If fine detail matters, raise "
+                    f"preprocess.{i}.{stage.side_setting}."
+                )

@@ -1,0 +1,98 @@
+"""The images of a run, checked before the long work, and the features worth remembering about them."""
+
+import os
+import threading
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from visword.errors import DataError, ImageError, warn
+from visword.features import Features
+from visword.parallel import parallel_map
+from visword.progress import timed, track
+from visword.readers.images import ImageInfo, ReadSettings, Source, inspect_image
+
+
+class FeatureStore:
+    """Features that took long to extract for their size, kept up to a budget for the next pass or fold."""
+
+    BUDGET = 512 << 20
+    SECONDS_PER_BYTE = 5e-9
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, Features] = {}
+        self._room = self.BUDGET
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable) -> Features | None:
+        return self._kept.get(key)
+
+    def offer(self, key: Hashable, features: Features, seconds: float) -> None:
+        size = features.descriptors.nbytes + 20 * len(features.keypoints) + 1000
+        with self._lock:
+            if size <= self._room and seconds > size * self.SECONDS_PER_BYTE:
+                self._kept[key] = features
+                self._room -= size
+
+
+@dataclass(frozen=True)
+class Images(Sequence[Source]):
+    """Readable images with what their headers say."""
+
+    sources: list[Source]
+    infos: list[ImageInfo]
+    store: FeatureStore = field(default_factory=FeatureStore)
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __getitem__(self, i: Any) -> Any:
+        return self.sources[i]
+
+    def subset(self, which: Sequence[int] | np.ndarray) -> "Images":
+        return replace(self, sources=[self.sources[i] for i in which], infos=[self.infos[i] for i in which])
+
+
+def as_sources(X: Any) -> Sequence[Source]:
+    """A caller's images as a sequence. One path is one image; one array might be several, so it is refused."""
+    if isinstance(X, Images):
+        return X
+    if isinstance(X, str | os.PathLike):
+        return [X]
+    if isinstance(X, np.ndarray) and X.dtype.kind in "buif" and (X.ndim < 3 or (X.ndim == 3 and X.shape[2] <= 4)):
+        raise DataError(f"Expected a list of images, got an array of shape {X.shape}. For one image, write [image].")
+    return list(X)
+
+
+def survey(X: Any, settings: ReadSettings, *, skip_bad: bool) -> tuple[Images, list[int]]:
+    """The readable images and their positions. Unless `skip_bad`, any other stops the run."""
+    if isinstance(X, Images):
+        return X, list(range(len(X)))
+    sources = as_sources(X)
+
+    def inspect(source: Source) -> ImageInfo | ImageError:
+        try:
+            return timed("read", inspect_image, source, settings, thorough=skip_bad)
+        except ImageError as error:
+            return error
+
+    found = list(track(parallel_map(inspect, sources), len(sources), "Checking images"))
+    errors = [item for item in found if isinstance(item, ImageError)]
+    if errors and not skip_bad:
+        listed = "".join(f"\n  {error}" for error in errors[:20]) + "\n  …" * (len(errors) > 20)
+        raise DataError(
+            f"{len(errors):,} of {len(sources):,} images cannot be read:{listed}\n"
+            "Mend or remove them, or leave them out with --skip-bad (skip_bad=True in Python)."
+        )
+    for error in errors:
+        warn(f"Left out {error}")
+    infos = {i: item for i, item in enumerate(found) if isinstance(item, ImageInfo)}
+    if not infos:
+        raise DataError("There are no readable images.")
+    return Images([sources[i] for i in infos], list(infos.values())), list(infos)
+
+
+def some_names(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

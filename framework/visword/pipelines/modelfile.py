@@ -1,0 +1,144 @@
+"""The model file: a zip of `manifest.json` and `.npy` arrays. Nothing in it is code."""
+
+import json
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+
+from visword import __version__
+from visword.components import Component
+from visword.errors import ModelError, RecipeError, ViswordError
+from visword.matrices import is_sparse
+from visword.outputs import MODEL_MARK, AnyPath, writing
+from visword.recipes.building import Packages
+from visword.registry import registry
+
+C = TypeVar("C", bound=Component)
+
+FORMAT = 1
+_MANIFEST = "manifest.json"
+_MAX_MANIFEST_BYTES = 64 << 20
+
+
+def write_model(path: AnyPath, recipe: dict[str, Any], fitted: Component) -> None:
+    arrays: dict[str, np.ndarray] = {}
+    parts = dict(_walk(fitted))
+    entries = {registry().entry_of(type(part)): None for part in parts.values() if part.kind}
+    manifest = {
+        "format": FORMAT,
+        "visword": __version__,
+        "recipe": recipe,
+        "components": [{"kind": e.kind, "name": e.name, "package": e.package, "version": e.version} for e in entries],
+        "state": {
+            key: {name: _store(value, arrays, f"{type(part).__name__}.{name}") for name, value in state.items()}
+            for key, part in parts.items()
+            if (state := part.state())
+        },
+    }
+    with writing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.comment = MODEL_MARK
+        # Members carry no date, so equal models are equal files.
+        archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
+        write_arrays(archive, arrays)
+
+
+def write_arrays(archive: zipfile.ZipFile, arrays: dict[str, np.ndarray]) -> None:
+    for name, array in arrays.items():
+        with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
+            np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def read_model(path: AnyPath, rebuild: Callable[[dict[str, Any], Packages], C]) -> C:
+    """The fitted pipeline. `rebuild` makes an unfitted one from the stored recipe."""
+    with _explained(path), zipfile.ZipFile(path) as archive:
+        if archive.getinfo(_MANIFEST).file_size > _MAX_MANIFEST_BYTES:
+            raise ValueError("its manifest is too large")
+        manifest = json.loads(archive.read(_MANIFEST))
+        if manifest["format"] > FORMAT:
+            raise ModelError(f"{path} has a newer format, and needs visword {manifest['visword']} or later.")
+        for needed in manifest["components"]:
+            if not registry().matches(needed["kind"], needed["name"]):
+                raise ModelError(
+                    f"{path} needs the {needed['kind']} '{needed['name']}' from the package "
+                    f"{needed['package']} {needed['version']}, which is not installed."
+                )
+        fitted = rebuild(manifest["recipe"], {(c["kind"], c["name"]): c["package"] for c in manifest["components"]})
+        parts = dict(_walk(fitted))
+        for key, state in manifest["state"].items():
+            for name, value in state.items():
+                if name[0] == "_" or name[-1] != "_":
+                    raise ValueError(f"'{name}' is not learned state")
+                setattr(parts[key], name, _restore(value, archive))
+        return fitted
+
+
+@contextmanager
+def _explained(path: AnyPath) -> Iterator[None]:
+    try:
+        yield
+    except ModelError:
+        raise
+    except RecipeError as error:
+        raise ModelError(f"{path} holds a recipe that cannot be built: {error}") from error
+    except OSError as error:
+        raise ModelError(f"{path} cannot be opened as a model: {error.strerror or error}.") from error
+    except Exception as error:  # a damaged archive fails in many ways
+        raise ModelError(f"{path} is not a visword model, or is damaged ({error}).") from error
+
+
+def _walk(part: Component, key: str = "") -> Iterator[tuple[str, Component]]:
+    yield key, part
+    for steps, inner in part.parts():
+        yield from _walk(inner, ".".join(filter(None, [key, *map(str, steps)])))
+
+
+def _store(value: Any, arrays: dict[str, np.ndarray], owner: str) -> Any:
+    """A value as JSON. Anything but a plain value becomes {form: content}, and arrays go into `arrays`."""
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        arrays[name := f"arrays/{len(arrays)}.npy"] = np.asarray(value)
+        return {"array" if isinstance(value, np.ndarray) else "scalar": name}
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if is_sparse(value):
+        rows = value.tocsr()
+        return {"sparse": _store([rows.data, rows.indices, rows.indptr, rows.shape], arrays, owner)}
+    if isinstance(value, dict):
+        return {"dict": _store(list(value.items()), arrays, owner)}
+    if isinstance(value, list | tuple):
+        items = [_store(item, arrays, owner) for item in value]
+        return items if isinstance(value, list) else {"tuple": items}
+    raise ViswordError(
+        f"{owner} holds a {type(value).__name__}, which a model cannot store. "
+        "Learned state must be arrays and plain values, or lists and dicts of those."
+    )
+
+
+def _restore(stored: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(stored, list):
+        return [_restore(item, archive) for item in stored]
+    if not isinstance(stored, dict):
+        return stored
+    ((form, content),) = stored.items()
+    if form in ("array", "scalar"):
+        array = _read_array(archive, content)
+        return array if form == "array" else array[()]
+    return {"tuple": tuple, "dict": dict, "sparse": _sparse}[form](_restore(content, archive))  # type: ignore[operator]
+
+
+def _sparse(parts: list[Any]) -> Any:
+    from scipy.sparse import csr_array
+
+    rows = csr_array(tuple(parts[:3]), shape=parts[3])
+    rows.check_format()
+    return rows
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):  # reading to the end also verifies the checksum
+            raise ValueError(f"{name} is longer than its header says")
+    return array

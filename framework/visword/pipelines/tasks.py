@@ -1,0 +1,59 @@
+"""The pipeline that a recipe or a model file stands for."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+from visword.components import parameters
+from visword.errors import RecipeError, suggest
+from visword.outputs import AnyPath
+from visword.pipelines.base import Pipeline
+from visword.pipelines.classification import ClassificationPipeline
+from visword.pipelines.encoding import EncodingPipeline
+from visword.pipelines.modelfile import read_model
+from visword.recipes.building import Packages, build
+from visword.recipes.documents import Recipe, RecipeSource, open_recipe
+
+TASKS: dict[str, type[Pipeline]] = {cls.task: cls for cls in (ClassificationPipeline, EncodingPipeline)}
+
+#: What may change in a model: how images are read and where they are looked at. Its learned state depends
+#: on the meaning of everything else.
+_OPEN_IN_MODELS = ("read", "preprocess", "detector")
+
+
+def from_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None, *, jobs: int | None = None) -> Any:
+    """An unfitted pipeline from a recipe's name, path or data. `overrides` maps dotted keys to values."""
+    return assemble(open_recipe(recipe).override(overrides or {})).set_params(jobs=jobs)
+
+
+def load(path: AnyPath, overrides: Mapping[str, Any] | None = None, *, jobs: int | None = None) -> Any:
+    """A fitted pipeline from a model file. `overrides` may change `read`, `preprocess` and `detector`."""
+    fitted = read_model(path, lambda data, packages: assemble(Recipe(data), packages))
+    if overrides:
+        for key in overrides:
+            if key.split(".")[0] not in _OPEN_IN_MODELS:
+                raise RecipeError(
+                    f"a model was fitted with this setting, so train again to change it. "
+                    f"Only {', '.join(_OPEN_IN_MODELS)} can be set on a model.",
+                    where=f"--set {key}",
+                )
+        changed = assemble(Recipe(fitted.to_recipe()).override(overrides))
+        for name in _OPEN_IN_MODELS:
+            setattr(fitted, name, getattr(changed, name))
+    model = fitted.checked().set_params(jobs=jobs)
+    model.fitted_ = fitted
+    return model
+
+
+def assemble(recipe: Recipe, packages: Packages | None = None) -> Pipeline:
+    with recipe.locating_errors():
+        data = copy.copy(recipe.data)
+        task = data.pop("task", "classification")
+        if not isinstance(task, str) or task not in TASKS:
+            raise RecipeError(f"unknown task '{task}'. {suggest(task, TASKS)}", ("task",))
+        fields = parameters(TASKS[task])
+        for key in data.keys() - fields.keys():
+            if key not in recipe.leftovers:
+                raise RecipeError(f"unknown setting. {suggest(key, [*fields, 'task', 'extends'])}", (key,))
+            del data[key]
+        return build(TASKS[task], data, packages)

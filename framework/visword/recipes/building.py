@@ -1,0 +1,101 @@
+"""From a recipe's data to validated components, and back."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import MISSING
+from typing import Any, TypeVar
+
+from visword.components import Component, Parameter, parameters
+from visword.contracts import KINDS
+from visword.errors import RecipeError, suggest
+from visword.recipes.values import checked, expectation, is_optional, part_type, plain
+from visword.registry import registry
+
+C = TypeVar("C", bound=Component)
+
+#: For a kind and a name, the package to take it from if several offer it.
+Packages = Mapping[tuple[str, str], str]
+
+
+def component(kind: str, name: str, /, **values: Any) -> Any:
+    """A registered component by name, such as `component("vocabulary", "kmeans", words=400)`."""
+    if kind not in KINDS:
+        raise RecipeError(f"unknown kind '{kind}'. {suggest(kind, KINDS)}")
+    return build(KINDS[kind], {"name": name, **values})
+
+
+def build(base: type[C], spec: Any, packages: Packages | None = None) -> C:
+    """A new, validated, unfitted component from a name, a mapping or another instance."""
+    cls, given = _class_and_values(base, spec, packages or {})
+    fields = parameters(cls)
+    for name in given:
+        if name not in fields:
+            raise RecipeError(f"unknown setting. {suggest(name, fields)}", (name,))
+    values = {}
+    for name, parameter in fields.items():
+        with under(name):
+            values[name] = _build_value(parameter, given.get(name, parameter.default), packages)
+    built = cls(**values)
+    built.validate()
+    return built
+
+
+def to_spec(part: Component) -> dict[str, Any]:
+    """The recipe data of a component, with every default filled in."""
+    spec: dict[str, Any] = {"name": registry().name_of(registry().entry_of(type(part)))} if part.kind else {}
+    return spec | {name: to_data(value) for name, value in part.get_params(deep=False).items()}
+
+
+@contextmanager
+def under(*key: str | int) -> Iterator[None]:
+    """Errors inside the block are about this part of the recipe."""
+    try:
+        yield
+    except RecipeError as error:
+        raise error.under(*key) from error.__cause__
+
+
+def _class_and_values(base: type[C], spec: Any, packages: Packages) -> tuple[Any, dict[str, Any]]:
+    noun = base.kind or "group of settings"
+    if isinstance(spec, base):
+        return type(spec), spec.get_params(deep=False)
+    if isinstance(spec, type) and issubclass(spec, base):
+        raise RecipeError(f"expected a {noun}, got its class. Write {spec.__name__}().")
+    if isinstance(spec, str) and base.kind:
+        spec = {"name": spec}
+    if not isinstance(spec, Mapping):
+        raise RecipeError(f"expected a {noun}, got {spec!r:.80}.")
+    values = dict(spec)
+    if not base.kind:
+        return base, values
+    if "name" not in values:
+        names = ", ".join(entry.name for entry in registry().entries(base.kind))
+        raise RecipeError(f"expected the name of a {noun} ({names}), as in {{name: …}}, got {values!r:.80}.")
+    name = str(values.pop("name"))
+    pinned = f"{packages.get((base.kind, name))}:{name}"
+    with under(*(["name"] if values else [])):
+        return registry().find(base.kind, pinned if registry().matches(base.kind, pinned) else name).load(), values
+
+
+def _build_value(parameter: Parameter, value: Any, packages: Packages | None) -> Any:
+    if value is MISSING:
+        raise RecipeError(f"missing; expected {expectation(parameter)}.")
+    if not (parts := part_type(parameter.type)):
+        return checked(parameter, value)
+    base, many = parts
+    if value is None and is_optional(parameter.type):
+        return None
+    if not many:
+        return build(base, {} if value is None and not base.kind else value, packages)
+    items = value if isinstance(value, list | tuple) else [] if value is None else [value]
+    built = []
+    for i, item in enumerate(items):
+        with under(*([i] if items is value else [])):
+            built.append(build(base, item, packages))
+    return built
+
+
+def to_data(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [to_data(item) for item in value]
+    return to_spec(value) if isinstance(value, Component) else plain(value)

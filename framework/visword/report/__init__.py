@@ -1,0 +1,55 @@
+"""The report: one HTML file that needs nothing else."""
+
+from typing import Any
+
+import numpy as np
+
+from visword import __version__
+from visword.evaluation.results import Evaluation, percent
+from visword.outputs import REPORT_MARK, AnyPath, check_output, writing
+from visword.parallel import use_jobs
+from visword.recipes.parsing import dump
+
+# With more classes a matrix cannot be read, and the commonest confusions are listed instead.
+_MATRIX_CLASSES = 120
+
+
+def write_report(result: Evaluation, path: AnyPath, *, title: str = "Evaluation", force: bool = False) -> None:
+    """Write the scores, the confusions, the worst mistakes, the visual words and the recipe."""
+    from visword.report.pictures import word_samples, worst_mistakes
+
+    check_output(path, "report", force=force)
+    with use_jobs(result.model.jobs):
+        mistakes, words = worst_mistakes(result), word_samples(result)
+    page = render(
+        "evaluation.html",
+        title=title,
+        result=result,
+        shares=result.confusion / np.maximum(result.support, 1)[:, None],
+        confusions=_commonest_confusions(result) if len(result.classes) > _MATRIX_CLASSES else None,
+        mistakes=mistakes,
+        words=words,
+        recipe=dump(result.model.to_recipe()),
+    )
+    with writing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def render(template: str, **values: Any) -> str:
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    pages = Environment(
+        loader=PackageLoader("visword.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters["percent"] = percent
+    return pages.get_template(template).render(mark=REPORT_MARK, version=__version__, **values)
+
+
+def _commonest_confusions(result: Evaluation) -> list[tuple[str, str, int]]:
+    wrong = result.confusion[:, :-1] * ~np.eye(len(result.classes), dtype=bool)
+    pairs = zip(*np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:50], wrong.shape), strict=True)
+    return [(result.classes[i], result.classes[j], wrong[i, j]) for i, j in pairs if wrong[i, j]]

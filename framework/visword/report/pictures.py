@@ -1,0 +1,116 @@
+"""The pictures in a report, as data URLs."""
+
+import base64
+import io
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from visword.evaluation.results import Evaluation
+from visword.parallel import parallel_map
+from visword.pixels import to_uint8
+from visword.readers.images import read_picture
+
+_MISTAKES, _THUMBNAIL = 24, 200
+_WORDS, _PATCHES, _PATCH = 24, 8, 40
+_WORD_IMAGES, _PATCHES_AN_IMAGE = 60, 150
+
+
+class Mistake(NamedTuple):
+    picture: str
+    path: str
+    name: str
+    true: str
+    predicted: str
+
+
+class Word(NamedTuple):
+    number: int
+    share: float
+    picture: str
+
+
+def worst_mistakes(result: Evaluation) -> list[Mistake]:
+    """The images whose true class lost by the widest margin."""
+    tests, fitted = result.tests, result.model.fitted_
+    wrong = np.flatnonzero((tests.predicted >= 0) & (tests.predicted != result.truth[tests.test]))
+    worst: dict[int, int] = {}
+    for i in wrong[np.argsort(-tests.margin[wrong], kind="stable")]:
+        worst.setdefault(tests.test[i], tests.predicted[i])
+
+    def draw(i: int) -> Mistake:
+        path = result.paths[i]
+        pixels = read_picture(path, fitted.read.settings(fitted.range_), max_side=_THUMBNAIL).pixels
+        thumbnail = Image.fromarray(to_uint8(pixels))
+        thumbnail.thumbnail((_THUMBNAIL, _THUMBNAIL))
+        true, predicted = result.classes[result.truth[i]], result.classes[worst[i]]
+        return Mistake(_data_url(thumbnail), str(path), PurePath(path).name, true, predicted)
+
+    return list(parallel_map(draw, list(worst)[:_MISTAKES]))
+
+
+def word_samples(result: Evaluation) -> list[Word]:
+    """For words from common to rare, the patches nearest to them, from different images where possible."""
+    fitted, trial = result.model.fitted_, result.trials[-1]
+    if fitted.vocabulary is None:
+        return []
+    pool = trial.train if len(trial.train) else trial.test
+    chosen = np.random.default_rng(0).permutation(pool)[:_WORD_IMAGES]
+
+    def cut(i: int) -> tuple[np.ndarray, list[Image.Image]]:
+        pixels = fitted.picture(result.paths[i], fitted.read.settings(fitted.range_)).pixels
+        features = fitted.projected(fitted.extract(pixels))
+        points, rows = features.take(np.random.default_rng(i).permutation(len(features.keypoints))[:_PATCHES_AN_IMAGE])
+        image = Image.fromarray(to_uint8(pixels))
+        return rows, [
+            _patch(image, xy, size, angle) for xy, size, angle in zip(points.xy, points.size, points.angle, strict=True)
+        ]
+
+    found = list(parallel_map(cut, chosen.tolist()))
+    patches = [patch for _, cuts in found for patch in cuts]
+    source = np.repeat(np.arange(len(found)), [len(cuts) for _, cuts in found])
+    rows, words = _real(np.concatenate([rows for rows, _ in found])), _real(fitted.vocabulary.words_)
+    if not patches or rows.shape[1:] != words.shape[1:]:
+        return []
+    nearest = np.concatenate(
+        [(np.square(words).sum(axis=1) - 2 * part @ words.T).argmin(axis=1) for part in np.array_split(rows, 64)]
+    )
+    counts = np.bincount(nearest)
+    ranked = np.argsort(-counts, kind="stable")[
+        : max(np.count_nonzero(counts >= _PATCHES), min(_WORDS, np.count_nonzero(counts)))
+    ]
+    shown = []
+    for word in ranked[np.unique(np.linspace(0, len(ranked) - 1, _WORDS).astype(int))]:
+        members = np.flatnonzero(nearest == word)
+        members = members[np.argsort(np.square(rows[members] - words[word]).sum(axis=1), kind="stable")]
+        firsts = np.sort(np.unique(source[members], return_index=True)[1])
+        picks = [*members[firsts], *np.delete(members, firsts)][:_PATCHES]
+        shown.append(Word(int(word), counts[word] / len(rows), _data_url(_strip([patches[i] for i in picks]))))
+    return shown
+
+
+def _real(rows: np.ndarray) -> np.ndarray:
+    return np.unpackbits(rows, axis=1).astype(np.float32) if rows.dtype == np.uint8 else rows
+
+
+def _patch(image: Image.Image, xy: np.ndarray, size: float, angle: float) -> Image.Image:
+    """A keypoint's square, turned upright."""
+    cos, sin = size / _PATCH * np.cos(angle), size / _PATCH * np.sin(angle)
+    (x, y), half = xy, _PATCH / 2
+    mapping = (cos, -sin, x + 0.5 - half * (cos - sin), sin, cos, y + 0.5 - half * (sin + cos))
+    return image.transform((_PATCH, _PATCH), Image.Transform.AFFINE, mapping, Image.Resampling.BILINEAR)
+
+
+def _strip(patches: list[Image.Image]) -> Image.Image:
+    strip = Image.new("RGB", (_PATCHES * (_PATCH + 2) - 2, _PATCH), "white")
+    for i, patch in enumerate(patches):
+        strip.paste(patch, (i * (_PATCH + 2), 0))
+    return strip
+
+
+def _data_url(image: Image.Image) -> str:
+    data = io.BytesIO()
+    image.save(data, "JPEG", quality=85)
+    return "data:image/jpeg;base64," + base64.b64encode(data.getvalue()).decode()

@@ -1,0 +1,23 @@
+"""Labels as class numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from visword import DataError, Matrix
+
+
+def number_classes(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted classes, and each row's number among them."""
+    if np.shape(y) != X.shape[:1]:
+        raise DataError(f"Expected one label for each of the {X.shape[0]} vectors, got shape {np.shape(y)}.")
+    classes, numbers = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise DataError("A classifier needs at least two classes, and there is only one class.")
+    return classes, numbers
+
+
+def class_weights(numbers: np.ndarray) -> np.ndarray:
+    """The weight of a row of each class that gives all classes the same total; 1 on average."""
+    counts = np.bincount(numbers)
+    return len(numbers) / (len(counts) * counts)

@@ -1,0 +1,52 @@
+"""Support vector machines, one for each class against the rest, solved by scikit-learn's libsvm.
+
+    score_c(x) = Σ_i α_ci · k(x, x_i) + b_c
+
+All machines share one Gram matrix, and one list of support vectors.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from visword import Classifier, Matrix, as_matrix, parallel_map, param
+from visword_plugins.classifiers.labels import class_weights, number_classes
+
+
+@dataclass(kw_only=True)
+class SVM(Classifier):
+    """One-versus-rest SVMs on the recipe's kernel."""
+
+    uses_kernel = True
+
+    C: float = param(10.0, "The cost of a training error; smaller values give smoother rules.", gt=0)
+    balanced: bool = param(True, "Weigh the images so that a rare class counts as much as a common one.")
+
+    def preload(self) -> None:
+        import sklearn.svm  # noqa: F401
+
+    def fit(self, X: Matrix, y: Any = None) -> Self:
+        X = as_matrix(X)
+        self.classes_, numbers = number_classes(X, y)
+        gram = self.gram(X, X).astype(np.float64)
+        weights = class_weights(numbers)[numbers] if self.balanced else None
+        from sklearn.svm import SVC
+
+        def solve(number: int) -> np.ndarray:
+            machine = SVC(C=self.C, kernel="precomputed", random_state=0).fit(gram, numbers == number, weights)
+            solution = np.zeros(len(gram) + 1)
+            solution[machine.support_], solution[-1] = machine.dual_coef_[0], machine.intercept_[0]
+            return solution
+
+        if len(self.classes_) == 2:
+            solutions = np.outer(solve(1), [-1, 1])
+        else:
+            solutions = np.column_stack(list(parallel_map(solve, range(len(self.classes_)))))
+        support = np.flatnonzero(solutions[:-1].any(axis=1))
+        self.support_vectors_, self.coefficients_ = X[support], solutions[support]
+        self.intercept_ = solutions[-1].copy()
+        return self
+
+    def decision_function(self, X: Matrix) -> np.ndarray:
+        return self.gram(as_matrix(X), self.support_vectors_) @ self.coefficients_ + self.intercept_

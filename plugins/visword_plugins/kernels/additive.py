@@ -1,0 +1,159 @@
+"""Gram matrices of kernels k(a, b) = Σ f(a_i, b_i) on histograms, where f is 0 if either value is.
+
+Histograms are mostly zeros. So the entries of A are listed without them, and each meets the same column
+of a whole panel of B's rows at once.
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from visword import Kernel, Matrix, RecipeError, Traits, compiled, is_sparse, parallel_blocks
+from visword_plugins import simd
+from visword_plugins.products import aligned_zeros
+from visword_plugins.rows import require_non_negative, row_sums
+
+MINIMUM, HARMONIC = 0, 1
+
+# A panel is eight registers of B's rows by a span of columns that fills 32 kB, to stay in the first cache.
+_PANEL = 8 * simd.LANES
+_SPAN = 8192 // _PANEL
+
+
+class HistogramKernel(Kernel):
+    """A kernel on vectors without negative values, with k(a, a) = Σ a."""
+
+    def check(self, given: Traits) -> Traits:
+        if given.signed:
+            raise RecipeError(
+                f"the {self._name()} kernel compares histograms, and an earlier stage gives negative values. "
+                "The linear and rbf kernels take those."
+            )
+        return given
+
+    def diagonal(self, A: Matrix) -> np.ndarray:
+        return row_sums(A)
+
+    def require_histograms(self, A: Matrix, B: Matrix) -> None:
+        for rows in (A,) if B is A else (A, B):
+            require_non_negative(rows, f"The {self._name()} kernel")
+
+    def _name(self) -> str:
+        return type(self).__name__.lower()
+
+
+class AdditiveKernel(HistogramKernel):
+    term: ClassVar[int]
+
+    def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
+        self.require_histograms(A, B)
+        if is_sparse(A) or is_sparse(B):
+            return sparse_gram(A, B, self.term)
+        return _dense_gram(A, B, self.term)
+
+
+def _dense_gram(A: np.ndarray, B: np.ndarray, term: int) -> np.ndarray:
+    symmetric = B is A
+    if len(A) > len(B) and len(B) < _PANEL // 2:
+        return np.ascontiguousarray(_dense_gram(B, A, term).T)
+    gram = np.empty((len(A), len(B)), np.float32)
+    size = 512
+    lists = parallel_blocks(lambda block: _list_entries(A[block]), len(A), size)
+
+    def fill(columns: slice) -> None:
+        panel, sums = aligned_zeros((A.shape[1], _PANEL)), aligned_zeros((size, _PANEL))
+        _transpose(B[columns], panel)
+        for top, entries in zip(range(0, len(A), size), lists, strict=True):
+            count = min(size, (columns.stop if symmetric else len(A)) - top)
+            if count > 0:
+                _match_panel(*entries, panel, term, sums[:count])
+                gram[top : top + count, columns] = sums[:count, : columns.stop - columns.start]
+                if symmetric:
+                    gram[columns, top : top + count] = gram[top : top + count, columns].T
+
+    parallel_blocks(fill, len(B), _PANEL)
+    return gram
+
+
+@compiled
+def _list_entries(A: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The entries above zero, by span of columns and then by row: where each run ends, columns, values."""
+    count = 0
+    for i in range(len(A)):
+        for j in range(A.shape[1]):
+            count += A[i, j] > 0
+    ends = np.empty((-(-A.shape[1] // _SPAN), len(A) + 1), np.int64)
+    columns, values = np.empty(count + 1, np.uint8), np.empty(count + 1, np.float32)
+    n = 0
+    for span in range(len(ends)):
+        ends[span, 0] = n
+        for i in range(len(A)):
+            row = A[i, span * _SPAN : (span + 1) * _SPAN]
+            for j in range(len(row)):
+                columns[n], values[n] = j, row[j]
+                n += row[j] > 0
+            ends[span, i + 1] = n
+    return ends, columns, values
+
+
+@compiled
+def _transpose(rows: np.ndarray, panel: np.ndarray) -> None:
+    for start in range(0, rows.shape[1], _SPAN):
+        for i in range(len(rows)):
+            for j in range(start, min(start + _SPAN, rows.shape[1])):
+                panel[j, i] = rows[i, j]
+
+
+@compiled
+def _match_panel(
+    ends: np.ndarray, columns: np.ndarray, values: np.ndarray, panel: np.ndarray, term: int, sums: np.ndarray
+) -> None:
+    sums[:] = 0
+    for span in range(len(ends)):
+        for i in range(len(sums)):
+            total = simd.load(sums, (i, 0), _PANEL)
+            for n in range(np.uint64(ends[span, i]), np.uint64(ends[span, i + 1])):
+                total += _term(term, values[n], simd.load(panel, (span * _SPAN + columns[n], 0), _PANEL))
+            simd.store(sums, (i, 0), total)
+
+
+@compiled
+def _term(term: int, a: float, b: Any) -> Any:
+    """f(a, b) for a > 0 and a vector b."""
+    return simd.minimum(b, a) if term == MINIMUM else (a + a) * b / (a + b)
+
+
+def sparse_gram(A: Matrix, B: Matrix, term: int) -> np.ndarray:
+    """For rows too wide for panels: B's entries are sorted by column, and A's look theirs up."""
+    from scipy.sparse import coo_array, csr_array
+
+    A, entries = csr_array(A), coo_array(B)
+    order = np.argsort(entries.col, kind="stable")
+    columns, rows, values = entries.col[order], entries.row[order], entries.data[order]
+    gram = np.zeros((A.shape[0], B.shape[0]), np.float32)
+
+    def fill(block: slice) -> None:
+        part = A[block]
+        first, last = (np.searchsorted(columns, part.indices, side) for side in ("left", "right"))
+        _match_lists(part.indptr, part.data, first, last, rows, values, term, gram[block])
+
+    parallel_blocks(fill, A.shape[0], 64)
+    return gram
+
+
+@compiled
+def _match_lists(
+    starts: np.ndarray,
+    a: np.ndarray,
+    first: np.ndarray,
+    last: np.ndarray,
+    rows: np.ndarray,
+    b: np.ndarray,
+    term: int,
+    gram: np.ndarray,
+) -> None:
+    for i in range(len(gram)):
+        for n in range(starts[i], starts[i + 1]):
+            if a[n] > 0:
+                for m in range(first[n], last[n]):
+                    gram[i, rows[m]] += simd.total(_term(term, a[n], simd.full(b[m], 1)))

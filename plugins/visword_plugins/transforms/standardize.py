@@ -1,0 +1,35 @@
+"""(x − mean) / deviation, column by column."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from visword import Matrix, RecipeError, Traits, Transform, as_matrix, is_sparse, param
+
+
+@dataclass(kw_only=True)
+class Standardize(Transform):
+    """Give each column unit variance on the training rows. Constant columns are not scaled."""
+
+    center: bool = param(True, "Subtract the mean. The result then has negative values.")
+
+    def check(self, given: Traits) -> Traits:
+        if given.sparse:
+            raise RecipeError(_TOO_WIDE)
+        return given.but(signed=given.signed or self.center)
+
+    def fit(self, X: Matrix, y: np.ndarray | None = None) -> Self:
+        if is_sparse(X):
+            raise RecipeError(_TOO_WIDE)
+        X = as_matrix(X)
+        mean, deviation = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
+        self.mean_ = (mean * self.center).astype(np.float32)
+        self.scale_ = np.where(deviation > 1e-6 * np.abs(mean), deviation, 1).astype(np.float32)
+        return self
+
+    def transform(self, X: Matrix) -> Matrix:
+        return (as_matrix(X) - self.mean_) / self.scale_
+
+
+_TOO_WIDE = "standardize needs dense vectors, and these are sparse and too wide for that."
