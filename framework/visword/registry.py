@@ -74,7 +74,8 @@ class Registry:
         self._entries.clear()
 
     def unregister(self, plugin: object) -> None:
-        self._manager.unregister(plugin)
+        if self._manager.is_registered(plugin):
+            self._manager.unregister(plugin)
         self._entries.clear()
 
     def entries(self, kind: str) -> list[Entry]:

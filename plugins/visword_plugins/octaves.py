@@ -15,6 +15,7 @@ import numpy as np
 
 from visword import compiled
 from visword_plugins import simd
+from visword_plugins.products import aligned_zeros
 from visword_plugins.scale_space import PIXELS
 
 #: Rows made in one step.
@@ -44,16 +45,12 @@ def plan_octave(shape: tuple[int, int], sigmas: Sequence[float], history: int) -
     depth = min(height, int(lags[-1]) + max(history, margin) + 2 * ROWS)
     # An odd number of vectors a row keeps the rows of a column out of one set of the cache.
     stride = _whole_vectors(width + PIXELS) | PIXELS
-    ring, lines = aligned_zeros(len(sigmas), depth, stride), aligned_zeros(ROWS, stride + 2 * margin)
+    ring, lines = aligned_zeros((len(sigmas), depth, stride)), aligned_zeros((ROWS, stride + 2 * margin))
     slots, columns = _mirrored(height, margin) % depth, _mirrored(width, margin)
     return Octave(height, width, margin, ring, slots, columns, lines, taps, radii, lags)
 
 
-def aligned_zeros(*shape: int) -> np.ndarray:
-    """float32 zeros that start on a cache line."""
-    size = math.prod(shape)
-    spare = np.zeros(size + PIXELS, np.float32)
-    return spare[-spare.ctypes.data // 4 % PIXELS :][:size].reshape(shape)
+
 
 
 def _whole_vectors(pixels: int) -> int:

@@ -4,6 +4,8 @@ A tile of products stays in the cache for whatever comes next, where a library's
 them all to memory first.
 """
 
+import math
+
 import numpy as np
 
 from visword import compiled
@@ -16,10 +18,18 @@ PANEL = 2 * simd.LANES
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+@compiled
+def aligned_scratch(rows: int, columns: int) -> np.ndarray:
+    """The same for compiled code, of float32."""
+    raw = np.zeros(rows * columns + 16, np.float32)
+    start = -np.int64(raw.ctypes.data) % 64 // 4
+    return raw[start : start + rows * columns].reshape(rows, columns)
 
 
 def pack(vectors: np.ndarray, bias: np.ndarray, padding: float = 0) -> np.ndarray:

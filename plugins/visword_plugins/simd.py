@@ -42,28 +42,26 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(_FLOAT, vector.lanes))
 
 
-def _shuffle(builder: Any, a: Any, b: Any, picks: Any) -> Any:
+def shuffle(builder: Any, a: Any, b: Any, picks: Any) -> Any:
     picks = list(picks)
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(picks)), picks))
 
 
-def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+def spread(builder: Any, scalar: Any, lanes: int) -> Any:
     one = builder.insert_element(ir.Constant(ir.VectorType(scalar.type, 1), None), scalar, _INT(0))
-    return _shuffle(builder, one, one, [0] * lanes)
+    return shuffle(builder, one, one, [0] * lanes)
 
 
 def _vectors(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
     """The arguments, with scalars spread to the lanes of the result."""
     lanes = signature.return_type.lanes
     return [
-        value
-        if isinstance(kind, Vector)
-        else _spread(builder, context.cast(builder, value, kind, types.float32), lanes)
+        value if isinstance(kind, Vector) else spread(builder, context.cast(builder, value, kind, types.float32), lanes)
         for kind, value in zip(signature.args, args, strict=True)
     ]
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any) -> Any:
+def address(context: Any, builder: Any, signature: Any, args: Any, target: Any) -> Any:
     """A pointer to `array[index]`, the first two arguments, for an integer or a tuple as index."""
     array, index = signature.args[:2]
     if isinstance(index, types.BaseTuple):
@@ -79,7 +77,7 @@ def _address(context: Any, builder: Any, signature: Any, args: Any, target: Any)
     return builder.bitcast(pointer, target.as_pointer())
 
 
-def _llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}"), args)
 
@@ -93,7 +91,7 @@ def load(typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         stored = ir.VectorType(context.get_value_type(array.dtype), lanes.literal_value)
-        values = builder.load(_address(context, builder, signature, args, stored), align=1)
+        values = builder.load(address(context, builder, signature, args, stored), align=1)
         return values if array.dtype == types.float32 else builder.uitofp(values, ir.VectorType(_FLOAT, stored.count))
 
     return Vector(lanes.literal_value)(array, index, lanes), generate
@@ -104,7 +102,7 @@ def store(typing: Any, array: Any, index: Any, vector: Any) -> Any:
     """Write the lanes to a float32 array, from `array[index]` on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, args[2].type), align=1)
+        builder.store(args[2], address(context, builder, signature, args, args[2].type), align=1)
 
     return (types.none(array, index, vector), generate) if array.dtype == types.float32 else None
 
@@ -114,7 +112,7 @@ def full(typing: Any, value: Any, lanes: Any) -> Any:
     """One value in each of `lanes` lanes."""
     if not isinstance(lanes, types.IntegerLiteral):
         return None
-    return Vector(lanes.literal_value)(value, lanes), lambda context, builder, signature, args: _spread(
+    return Vector(lanes.literal_value)(value, lanes), lambda context, builder, signature, args: spread(
         builder, context.cast(builder, args[0], value, types.float32), lanes.literal_value
     )
 
@@ -163,17 +161,17 @@ def where_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 @intrinsic
 def absolute(typing: Any, a: Any) -> Any:
-    return _lanewise(lambda builder, v: _llvm(builder, f"fabs.v{a.lanes}f32", v.type, v), a)
+    return _lanewise(lambda builder, v: call_llvm(builder, f"fabs.v{a.lanes}f32", v.type, v), a)
 
 
 @intrinsic
 def sqrt(typing: Any, a: Any) -> Any:
-    return _lanewise(lambda builder, v: _llvm(builder, f"sqrt.v{a.lanes}f32", v.type, v), a)
+    return _lanewise(lambda builder, v: call_llvm(builder, f"sqrt.v{a.lanes}f32", v.type, v), a)
 
 
 @intrinsic
 def floor(typing: Any, a: Any) -> Any:
-    return _lanewise(lambda builder, v: _llvm(builder, f"floor.v{a.lanes}f32", v.type, v), a)
+    return _lanewise(lambda builder, v: call_llvm(builder, f"floor.v{a.lanes}f32", v.type, v), a)
 
 
 def _folded(operation: Callable[..., Any], vector: Vector) -> Any:
@@ -182,7 +180,7 @@ def _folded(operation: Callable[..., Any], vector: Vector) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = args[0]
         while (half := value.type.count // 2) > 0:
-            low, high = (_shuffle(builder, value, value, range(start, start + half)) for start in (0, half))
+            low, high = (shuffle(builder, value, value, range(start, start + half)) for start in (0, half))
             value = operation(builder, low, high)
         return builder.extract_element(value, _INT(0))
 
@@ -209,14 +207,18 @@ def greatest(typing: Any, vector: Any) -> Any:
 def interleave(typing: Any, a: Any, b: Any) -> Any:
     """The vector a₀, b₀, a₁, b₁, … of twice the lanes."""
     picks = [lane + side * a.lanes for lane in range(a.lanes) for side in (0, 1)]
-    return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: _shuffle(builder, *args, picks)
+    return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: shuffle(
+        builder, args[0], args[1], picks
+    )
 
 
 @intrinsic
 def join(typing: Any, a: Any, b: Any) -> Any:
     """The lanes of `a`, then the equally many of `b`."""
     picks = range(2 * a.lanes)
-    return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: _shuffle(builder, *args, picks)
+    return Vector(2 * a.lanes)(a, b), lambda context, builder, signature, args: shuffle(
+        builder, args[0], args[1], picks
+    )
 
 
 @intrinsic
@@ -224,7 +226,7 @@ def lanes_at_most(typing: Any, vector: Any, limit: Any) -> Any:
     """An integer whose bit i is set if lane i is at most `limit`. For up to 32 lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        limits = _spread(builder, context.cast(builder, args[1], limit, types.float32), vector.lanes)
+        limits = spread(builder, context.cast(builder, args[1], limit, types.float32), vector.lanes)
         bits = builder.bitcast(builder.fcmp_ordered("<=", args[0], limits), ir.IntType(vector.lanes))
         return builder.zext(bits, ir.IntType(64))
 
