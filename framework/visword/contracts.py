@@ -51,9 +51,6 @@ class Stage(Component, ABC):
     def learns(self) -> bool:
         return type(self).fit is not Stage.fit
 
-    def preload(self) -> None:
-        """Import what `fit` will need. The engine calls this on a spare thread while images are read."""
-
 
 class Preprocessor(Stage):
     kind = "preprocessor"

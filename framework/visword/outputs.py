@@ -63,12 +63,20 @@ def check_output(path: AnyPath, kind: str, *, inputs: Iterable[AnyPath] = (), fo
         raise ViswordError(f"{path} is not an ordinary file, so the {kind} cannot replace it.")
     if force:
         return
-    if any(os.path.exists(source) and target.samefile(source) for source in inputs):
+    status = target.stat()
+    if any(_is_same(status, source) for source in inputs):
         raise ViswordError(f"{path} is one of the inputs. Choose another name, or replace it with --force.")
-    if target.stat().st_size and not _IS_KIND[kind](target):
+    if status.st_size and not _IS_KIND[kind](target):
         raise ViswordError(
             f"{path} exists and is not a {kind} from visword. Choose another name, or replace it with --force."
         )
+
+
+def _is_same(status: os.stat_result, path: AnyPath) -> bool:
+    try:
+        return os.path.samestat(status, os.stat(path))
+    except (OSError, ValueError):
+        return False
 
 
 @contextmanager

@@ -9,8 +9,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import Context, ContextVar, copy_context
+from functools import cache
 from typing import TypeVar
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from visword.errors import ViswordError
@@ -50,6 +52,7 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T], jobs: int | Non
 
     Inside a worker it is a plain `map`, so calls can nest.
     """
+    _let_allocator_keep_memory()
     with use_jobs(jobs):
         context = copy_context()
         threads = min(job_count(), len(items))
@@ -96,6 +99,13 @@ def _in_batches(function: Callable[[T], R], items: Sequence[T], threads: int, co
         stopped.set()
         # After Ctrl-C nobody waits for the items in hand.
         pool.shutdown(wait=not isinstance(sys.exception(), KeyboardInterrupt), cancel_futures=True)
+
+
+@cache
+def _let_allocator_keep_memory() -> None:
+    """glibc hands freed memory back at once, to be faulted in again for the next image, until it has seen a
+    block this large freed. That would double the time for small images."""
+    np.empty(30 << 20, np.uint8)
 
 
 class _LibraryHold:

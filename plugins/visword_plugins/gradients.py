@@ -26,21 +26,22 @@ def polar(dx: Any, dy: Any) -> tuple[Any, Any]:
 
 @compiled
 def gradient_maps(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`polar` of the central differences of a float32 image; one-sided differences at its edges."""
+    """`polar` of a grey image's gradient, on a scale of 0 to 1. Entry (y, x) is for the point (x + ½, y + ½).
+
+    Differences within 2×2 pixels keep the finest texture, to which central differences are blind.
+    """
     height, width = grey.shape
     padded = -(-width // PIXELS) * PIXELS
     magnitude, angle = np.empty((height, padded), np.float32), np.empty((height, padded), np.float32)
+    magnitude[-1] = angle[-1] = 0
     dx, dy = np.zeros(padded, np.float32), np.zeros(padded, np.float32)
-    half = np.float32(0.5)
-    for y in range(height):
-        row, above, below = grey[y], grey[max(y - 1, 0)], grey[min(y + 1, height - 1)]
-        scale = half if 0 < y < height - 1 else np.float32(1)
-        for x in range(width):
-            dy[x] = scale * (below[x] - above[x])
-        for x in range(width - 2):
-            dx[x + 1] = half * (row[x + 2] - row[x])
-        if width > 1:
-            dx[0], dx[width - 1] = row[1] - row[0], row[width - 1] - row[width - 2]
+    scale = np.float32(0.5 / 255 if grey.itemsize == 1 else 0.5)
+    for y in range(height - 1):
+        above, below = grey[y], grey[y + 1]
+        for x in range(width - 1):
+            falling = np.float32(below[x + 1]) - np.float32(above[x])
+            rising = np.float32(above[x + 1]) - np.float32(below[x])
+            dx[x], dy[x] = scale * (falling + rising), scale * (falling - rising)
         for x in range(0, padded, PIXELS):
             length, turn = polar(simd.load(dx, x, PIXELS), simd.load(dy, x, PIXELS))
             simd.store(magnitude, (y, x), length)

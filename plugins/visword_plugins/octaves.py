@@ -6,7 +6,6 @@ Each level trails the one before it by the radius of its blur, and only a ring o
 the rows are still in the cache when they are next needed, and no level is ever whole in float32.
 """
 
-import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -48,9 +47,6 @@ def plan_octave(shape: tuple[int, int], sigmas: Sequence[float], history: int) -
     ring, lines = aligned_zeros((len(sigmas), depth, stride)), aligned_zeros((ROWS, stride + 2 * margin))
     slots, columns = _mirrored(height, margin) % depth, _mirrored(width, margin)
     return Octave(height, width, margin, ring, slots, columns, lines, taps, radii, lags)
-
-
-
 
 
 def _whole_vectors(pixels: int) -> int:

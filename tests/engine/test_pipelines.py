@@ -42,7 +42,7 @@ def test_a_loaded_model_gives_the_same_scores(model, model_file):
 def test_components_make_the_same_pipeline_and_turn_back_into_its_recipe(data, model):
     vocabulary = KMeans(words=12)
     assembled = visword.ClassificationPipeline(
-        preprocess=[Resize(max_side=300)],
+        preprocess=[Resize(max_side=300, enlarge=True)],
         detector=Grid(step=8),
         descriptor=DenseSIFT(),
         vocabulary=vocabulary,
@@ -124,7 +124,7 @@ def test_images_without_features_get_no_answer(data, recipe):
 
 def test_more_words_than_descriptors_gives_both_counts():
     with pytest.raises(visword.DataError, match=r"200 words.* 18 descriptors"):
-        visword.from_recipe("spm").fit([stripes(i, i, (32, 32)) for i in range(2)], [0, 1])
+        visword.from_recipe("spm", {"preprocess": []}).fit([stripes(i, i, (32, 32)) for i in range(2)], [0, 1])
 
 
 def test_the_sample_is_filled_when_one_image_holds_nearly_all_descriptors():

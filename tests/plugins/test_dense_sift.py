@@ -11,9 +11,9 @@ from visword_plugins.detectors import Grid
 
 
 def naive(grey, x, y, size, contrast=0):
-    dy, dx = np.gradient(grey)
+    dx, dy = np.diff(grey[1:] + grey[:-1], axis=1) / 2, np.diff(grey[:, 1:] + grey[:, :-1], axis=0) / 2
     magnitude, angle = np.hypot(dx, dy), np.arctan2(dy, dx) * 4 / np.pi
-    rows, columns = np.indices(grey.shape)
+    rows, columns = np.indices(dx.shape) + 0.5
     cell, bins = size / 4, np.zeros((4, 4, 8))
     for i, j, o in np.ndindex(bins.shape):
         distances = ((rows - y) / cell - i + 1.5, (columns - x) / cell - j + 1.5, (angle - o + 4) % 8 - 4)

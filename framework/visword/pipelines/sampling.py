@@ -15,7 +15,7 @@ from visword.pipelines.channel import Channel, project_with
 from visword.progress import timed, track
 
 #: A sample is spread over at least this many images, where there are as many.
-_IMAGES = 500
+_IMAGES = 300
 
 
 def fit_on_sample(

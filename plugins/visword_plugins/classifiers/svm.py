@@ -23,9 +23,6 @@ class SVM(Classifier):
     C: float = param(10.0, "The cost of a training error; smaller values give smoother rules.", gt=0)
     balanced: bool = param(True, "Weigh the images so that a rare class counts as much as a common one.")
 
-    def preload(self) -> None:
-        import sklearn.svm  # noqa: F401
-
     def fit(self, X: Matrix, y: Any = None) -> Self:
         X = as_matrix(X)
         self.classes_, numbers = number_classes(X, y)

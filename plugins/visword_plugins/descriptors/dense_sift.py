@@ -29,14 +29,14 @@ from visword_plugins.lattice import Lattices
 class DenseSIFT(Descriptor):
     """Upright SIFT at any step and patch size. Fastest on a grid, but it takes any keypoints."""
 
-    smoothing: float = param(0.125, "Gaussian blur before the gradient, as σ over the side of a cell.", ge=0, le=4)
-    contrast: float = param(0.02, "Patches of less contrast than this stay shorter than unit length.", ge=0)
+    smoothing: float = param(0.0, "Gaussian blur before the gradient, as σ over the side of a cell.", ge=0, le=4)
+    contrast: float = param(0.005, "Patches of less contrast than this stay shorter than unit length.", ge=0)
 
     def check(self, given: Traits) -> Traits:
         return Traits(width=128)
 
     def describe(self, image: np.ndarray, keypoints: Keypoints) -> Features:
-        grey = to_float(to_grey(image))
+        grey = to_grey(image) if image.dtype == np.uint8 else to_grey(to_float(image))
         rows = np.empty((len(keypoints), 128), np.float32)
         if isinstance(keypoints.shared, Lattices):
             start = 0
@@ -56,7 +56,7 @@ class DenseSIFT(Descriptor):
     def _blur(self, grey: np.ndarray, size: float) -> np.ndarray:
         sigma = float(self.smoothing * size / 4)
         side = 2 * round(3 * sigma) + 1
-        return cv2.GaussianBlur(grey, (side, side), sigma, borderType=cv2.BORDER_REPLICATE)
+        return cv2.GaussianBlur(to_float(grey), (side, side), sigma, borderType=cv2.BORDER_REPLICATE) if sigma else grey
 
 
 @lru_cache(maxsize=1024)
@@ -101,8 +101,8 @@ def _describe_each(
 def _sum_cells(magnitude: np.ndarray, angle: np.ndarray, cell: float, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
     """The eight bins of each cell centred at (xs[j], ys[i])."""
     height, width = magnitude.shape
-    x_first, x_weights = _tents(xs, cell, width)
-    y_first, y_weights = _tents(ys, cell, height)
+    x_first, x_weights = _tents(xs - 0.5, cell, width)
+    y_first, y_weights = _tents(ys - 0.5, cell, height)
     cells = np.empty((len(ys), len(xs), 8), np.float32)
     line = np.empty((width, 8), np.float32)
     for i in range(len(ys)):

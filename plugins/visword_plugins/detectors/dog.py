@@ -15,7 +15,8 @@ import numpy as np
 
 from visword import Detector, Keypoints, compiled, param, to_float, to_grey
 from visword_plugins import simd
-from visword_plugins.octaves import ROWS, Octave, advance, aligned_zeros, plan_octave
+from visword_plugins.octaves import ROWS, Octave, advance, plan_octave
+from visword_plugins.products import aligned_zeros
 from visword_plugins.scale_space import CAMERA_SIGMA, PIXELS, SIZE_PER_SIGMA, ScaleSpace, quantize
 
 _BORDER = 5  # samples at an octave's edges that hold no keypoint
@@ -62,7 +63,7 @@ class DoG(Detector):
             octave = plan_octave(shape, [self.sigma if i else zoom * CAMERA_SIGMA, *sigmas], 2 * _DRIFT + 2)
             halved = np.empty((shape[0] // 2, shape[1] // 2), np.float32)
             kept = space.pixels[space.layout[i * layers, 0] :][: layers * math.prod(shape)].reshape(-1, *shape)
-            bounds, front = aligned_zeros(layers, 3, octave.ring.shape[2]), 0
+            bounds, front = aligned_zeros((layers, 3, octave.ring.shape[2])), 0
             while front >= 0:
                 found = np.empty((ROWS * layers * shape[1] + 1024, 4))
                 front, count = _sweep(octave, source, front, kept, space.gain, halved, *limits, bounds, found)

@@ -21,11 +21,15 @@ class KMeans(Vocabulary):
     def fit(self, X: np.ndarray, y: np.ndarray | None = None, seed: int = 0) -> Self:
         X = as_matrix(X)
         self.require_enough(len(X))
-        words = X[np.random.default_rng(seed).choice(len(X), self.words, replace=False)]
-        for _ in range(self.rounds):
-            previous, words = words, _improve(X, words)
-            if np.array_equal(previous, words):
-                break
+        rng = np.random.default_rng(seed)
+        words = X[rng.choice(len(X), self.words, replace=False)]
+        # The early rounds move the words far, and a fraction of the descriptors shows them the way.
+        rough = X[np.sort(rng.choice(len(X), min(len(X), max(len(X) // 4, 32 * self.words)), replace=False))]
+        for rows, rounds in ((rough, self.rounds // 2), (X, self.rounds - self.rounds // 2)):
+            for _ in range(rounds):
+                previous, words = words, _improve(rows, words)
+                if np.array_equal(previous, words):
+                    break
         self.words_ = words
         return self
 
