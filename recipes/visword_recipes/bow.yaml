@@ -2,8 +2,9 @@
 task: classification
 preprocess:
   - {name: resize, max_side: 640}
-detector: dog
+detector: {name: dog, contrast: 0.01}
 descriptor: sift
+project: [root]
 vocabulary: {name: kmeans, words: 1000}
 coder: vq
 pooler: avg

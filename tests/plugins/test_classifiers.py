@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
@@ -34,3 +37,17 @@ def test_knn_is_a_cosine_vote(k):
     X, Q, y = histograms(0, 60, 12, 1), histograms(1, 30, 12, 1), np.array(list("abc") * 20)
     reference = KNeighborsClassifier(k, metric="cosine", weights=lambda d: 1 - d).fit(X, y)
     np.testing.assert_allclose(KNN(neighbors=k).fit(X, y).decision_function(Q), reference.predict_proba(Q), atol=1e-5)
+
+
+def test_training_spares_the_import_of_scikit_learn_and_leaves_it_usable():
+    code = """
+import sys
+from visword_plugins.classifiers import SVM
+X, y = [[0.0], [1.0]], [0, 1]
+for _ in range(2):
+    print(SVM().fit(X, y).predict(X), "sklearn" in sys.modules)
+from sklearn.svm import SVC
+print(SVC().fit(X, y).predict(X), SVM().fit(X, y).predict(X))
+"""
+    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    assert lines == ["[0 1] False", "[0 1] False", "[0 1] [0 1]"]

@@ -1,5 +1,6 @@
 """The `visword` command: a thin layer over the Python API."""
 
+import atexit
 import gc
 import os
 import signal
@@ -49,8 +50,10 @@ def run() -> NoReturn:
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(141)
-    gc.freeze()
-    sys.exit(status)
+    # Taking the interpreter apart, module by module, would add a tenth of a second.
+    atexit._run_exitfuncs()
+    sys.stderr.flush()
+    os._exit(status)
 
 
 def _stop(number: int, frame: Any) -> NoReturn:

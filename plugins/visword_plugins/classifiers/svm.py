@@ -12,6 +12,7 @@ import numpy as np
 
 from visword import Classifier, Matrix, as_matrix, parallel_map, param
 from visword_plugins.classifiers.labels import class_weights, number_classes
+from visword_plugins.classifiers.libsvm import Solver
 
 
 @dataclass(kw_only=True)
@@ -26,15 +27,12 @@ class SVM(Classifier):
     def fit(self, X: Matrix, y: Any = None) -> Self:
         X = as_matrix(X)
         self.classes_, numbers = number_classes(X, y)
-        gram = self.gram(X, X).astype(np.float64)
-        weights = class_weights(numbers)[numbers] if self.balanced else None
-        from sklearn.svm import SVC
+        gram = np.ascontiguousarray(self.gram(X, X), np.float64)
+        costs = self.C * (class_weights(numbers)[numbers] if self.balanced else np.ones(len(numbers)))
+        solver = Solver()
 
         def solve(number: int) -> np.ndarray:
-            machine = SVC(C=self.C, kernel="precomputed", random_state=0).fit(gram, numbers == number, weights)
-            solution = np.zeros(len(gram) + 1)
-            solution[machine.support_], solution[-1] = machine.dual_coef_[0], machine.intercept_[0]
-            return solution
+            return solver.solve(gram, numbers == number, costs)
 
         if len(self.classes_) == 2:
             solutions = np.outer(solve(1), [-1, 1])
