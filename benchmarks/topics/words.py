@@ -42,7 +42,7 @@ def _nearest(X: np.ndarray, words: np.ndarray) -> Row:
 def _kmeans(X: np.ndarray, size: int) -> Row:
     return compare(
         f"k-means, {size:,} words",
-        lambda: KMeans(words=size, rounds=20).fit(X).words_,
+        lambda: KMeans(words=size).fit(X).words_,
         "faiss",
         lambda: kmeans_words(X, size),
         lambda words: _distortion(X, words, word_index(words).search(X, 1)[1]),

@@ -88,15 +88,17 @@ class Component:
 
     def set_params(self, **values: Any) -> Self:
         """Change parameters, named as in `get_params`, and forget what was learned with the old ones."""
+        changed = dataclasses.replace(self)  # a mistake must leave this object as it is
         for key in sorted(values, key=lambda key: key.count("__")):
-            valid = self.get_params()
+            valid = changed.get_params()
             if key not in valid:
                 raise RecipeError(f"{type(self).__name__} has no parameter '{key}'. {suggest(key, valid)}")
             name, *rest = key.split("__")
-            setattr(self, name, _changed(getattr(self, name), rest, values[key]))
+            setattr(changed, name, _changed(getattr(changed, name), rest, values[key]))
         if values:
             for name in self.state():
                 delattr(self, name)
+            vars(self).update(changed.get_params(deep=False))
         return self
 
     def parts(self) -> Iterator[tuple[tuple[str | int, ...], "Component"]]:

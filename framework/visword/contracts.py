@@ -103,9 +103,10 @@ class Vocabulary(Stage):
 
     def require_enough(self, descriptors: int) -> None:
         if descriptors < self.words:
+            cure = "Lower vocabulary.words, or add images" if descriptors else "The detector finds nothing in them"
             raise DataError(
                 f"The vocabulary asks for {self.words:,} words, but the training images give only "
-                f"{descriptors:,} descriptors. Lower vocabulary.words, or add images."
+                f"{descriptors:,} descriptors. {cure}."
             )
 
 

@@ -43,7 +43,7 @@ MODEL_MARK, VECTORS_MARK = b"visword model", b"visword vectors"
 _IS_KIND = {
     "model": _archive(MODEL_MARK),
     "set of vectors": _archive(VECTORS_MARK),
-    "table of predictions": _starts(r"path,label,score\r?\n"),
+    "table of predictions": _starts(r"path,label,score\n"),  # saved from a spreadsheet, it is the user's
     "demo picture": _starts(f".*{PICTURE_MARK}"),
     "report": _starts(f".*{re.escape(REPORT_MARK)}"),
 }
@@ -52,16 +52,14 @@ _IS_KIND = {
 def check_output(path: AnyPath, kind: str, *, inputs: Iterable[AnyPath] = (), force: bool = False) -> None:
     """Refuse a path that cannot be written, or whose file is an input or not an earlier result of this kind."""
     target = Path(os.path.realpath(path))
+    if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
+        raise ViswordError(f"{path} is not an ordinary file, so the {kind} cannot replace it.")
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise ViswordError(f"{path} is a folder. Give the name of a file for the {kind}.")
     folder = next(parent for parent in target.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise ViswordError(f"{path} cannot be written: {folder} is not a writable folder.")
-    if not target.exists():
-        return
-    if not target.is_file():
-        raise ViswordError(f"{path} is not an ordinary file, so the {kind} cannot replace it.")
-    if force:
+    if force or not target.exists():
         return
     status = target.stat()
     if any(_is_same(status, source) for source in inputs):

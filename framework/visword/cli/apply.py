@@ -52,8 +52,8 @@ def predict(args: Namespace) -> int:
     rows: Iterable[tuple[Any, ...]] = (
         (p.name, p.label, round(float(p.scores.max()), 6) if p.has_features else None) for p in results
     )
-    if args.json or (not args.output and sys.stdout.isatty()):
-        rows = list(rows)  # rows and a bar do not share a screen
+    if args.json or not args.output:
+        rows = list(rows)  # standard output may share the screen with a bar
         stop_bars()
     if args.output:
         with writing(args.output, text=True) as file:

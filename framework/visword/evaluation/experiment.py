@@ -12,6 +12,7 @@ from visword.evaluation.splits import Split, Splitter, join_groups
 from visword.pipelines.base import Pipeline
 from visword.pipelines.images import survey
 from visword.readers.datasets import Dataset, read_dataset, suggest_group_pattern
+from visword.readers.listing import counted
 
 Data = Dataset | str | os.PathLike[str]
 
@@ -68,7 +69,7 @@ class Experiment:
         leaking = np.isin(self.groups[train], self.groups[test])
         if leaking.any():
             self.notes.append(
-                f"{leaking.sum():,} training images were left out, being identical to a test image or in its group."
+                f"Left out {counted(leaking.sum(), 'training image')}, being identical to a test image or in its group."
             )
         if unused := len(self.part("val")):
             self.notes.append(f"The {unused:,} validation images were not used.")
@@ -77,9 +78,9 @@ class Experiment:
     def _notes(self, skipped: int) -> list[str]:
         notes = list(self.data.notes)
         if skipped:
-            notes.append(f"{skipped:,} unreadable images were left out.")
+            notes.append(f"Left out {counted(skipped, 'unreadable image')}.")
         if self.identical_files:
-            notes.append(f"{self.identical_files:,} files are identical to others, and stay on their side of a split.")
+            notes.append(f"Found {counted(self.identical_files, 'identical file')}; copies stay on one side of a split.")
         if self.data.groups is None and (pattern := suggest_group_pattern(self.data.paths)):
             notes.append(
                 "The images were taken as independent, but their names suggest several of one specimen, "
@@ -89,6 +90,8 @@ class Experiment:
 
 
 def _read(data: Data) -> Dataset:
+    if not isinstance(data, Dataset | str | os.PathLike):
+        raise DataError("Expected a data set: a folder, a CSV file or a visword.Dataset.")
     return data if isinstance(data, Dataset) else read_dataset(data)
 
 
@@ -110,4 +113,4 @@ def _joined(train: Dataset, test: Dataset | None) -> Dataset:
 
 def _natural(name: str) -> list[tuple[int, str]]:
     """A sort key that puts 2 before 10."""
-    return [(len(part) if i % 2 else 0, part) for i, part in enumerate(re.split(r"([0-9]+)", str(name)))]
+    return [(int(part) if i % 2 else 0, part) for i, part in enumerate(re.split(r"([0-9]+)", str(name)))]

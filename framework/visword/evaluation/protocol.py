@@ -10,7 +10,7 @@ from visword.evaluation.results import Evaluation, Trial
 from visword.evaluation.splits import Split, Splitter
 from visword.parallel import use_jobs
 from visword.pipelines.classification import ClassificationPipeline, fingerprints
-from visword.pipelines.images import some_names
+from visword.readers.listing import counted, some
 from visword.progress import stage_times, track
 
 
@@ -50,7 +50,7 @@ def evaluate(
                 model = settings.fit(images, labels, groups)
                 trials.append(_try(model, experiment, split))
     if blank := sorted({experiment.data.paths[i] for t in trials for i in t.test[t.predicted < 0]}):
-        experiment.notes.append(f"{len(blank):,} images had no features, and count as wrong: {some_names(blank)}.")
+        experiment.notes.append(f"{counted(len(blank), 'image')} had no features and counted as wrong: {some(blank)}.")
     return Evaluation(
         protocol=text,
         classes=experiment.classes,
@@ -91,8 +91,8 @@ def _test_set(model: ClassificationPipeline, experiment: Experiment, protocol: P
     tested = set(map(str, experiment.labels[test]))
     if unknown := sorted(tested - set(known)):
         if len(unknown) == len(tested):
-            raise DataError(f"The model knows none of these classes. It knows {some_names(known)}.")
-        notes.append(f"The model does not know the classes {some_names(unknown)}; their images count as wrong.")
+            raise DataError(f"The model knows none of these classes. It knows {some(known)}.")
+        notes.append(f"The model does not know the classes {some(unknown)}; their images count as wrong.")
     experiment.classes += [name for name in known if name not in map(str, experiment.classes)]
     digests = fingerprints(experiment.images.infos[i].digest for i in test)
     if seen := np.isin(digests, model.fitted_.seen_images_).sum():

@@ -14,9 +14,10 @@ from visword.matrices import Matrix, all_finite, as_matrix, stack_rows
 from visword.parallel import parallel_map, use_jobs
 from visword.pipelines.base import Pipeline
 from visword.pipelines.channel import Channel
-from visword.pipelines.images import Images, as_sources, some_names, survey
+from visword.pipelines.images import Images, as_sources, survey
 from visword.pipelines.sampling import fit_on_sample
 from visword.progress import timed, track
+from visword.readers.listing import some
 from visword.readers.images import ReadSettings, Source, find_range, name_of
 
 
@@ -147,16 +148,16 @@ def raising(items: Iterator[Any]) -> Iterator[Any]:
             blank.append(item.name)
         yield item
     if blank:
-        warn(f"No features were found in {some_names(blank)}.")
+        warn(f"No features were found in {some(blank)}.")
 
 
 def _column(values: Any, what: str, count: int) -> np.ndarray | None:
     if values is None:
         return None
     column = np.asarray(values)
+    if column.dtype.kind in "Of" and any(value is None or value != value for value in column.ravel()):
+        raise DataError(f"Some of the {what} are missing.")
     if column.dtype == object:
-        if any(value is None or value != value for value in column.ravel()):
-            raise DataError(f"Some of the {what} are missing.")
         column = np.array(column.tolist())
     if column.shape != (count,):
         raise DataError(f"Expected {count:,} {what}, one for each image, got shape {column.shape}.")

@@ -12,6 +12,7 @@ from visword.errors import DataError, ImageError, warn
 from visword.features import Features
 from visword.parallel import parallel_map
 from visword.progress import timed, track
+from visword.readers.datasets import Dataset
 from visword.readers.images import ImageInfo, ReadSettings, Source, inspect_image
 
 
@@ -59,7 +60,11 @@ def as_sources(X: Any) -> Sequence[Source]:
     """A caller's images as a sequence. One path is one image; one array might be several, so it is refused."""
     if isinstance(X, Images):
         return X
+    if isinstance(X, Dataset):
+        raise DataError("Expected a list of images, got a data set. Pass its paths, and to fit, its labels too.")
     if isinstance(X, str | os.PathLike):
+        if os.path.isdir(X):
+            raise DataError(f"Expected a list of images, got the folder {X}. Read it with visword.read_dataset.")
         return [X]
     if isinstance(X, np.ndarray) and X.dtype.kind in "buif" and (X.ndim < 3 or (X.ndim == 3 and X.shape[2] <= 4)):
         raise DataError(f"Expected a list of images, got an array of shape {X.shape}. For one image, write [image].")
@@ -92,7 +97,3 @@ def survey(X: Any, settings: ReadSettings, *, skip_bad: bool) -> tuple[Images, l
     if not infos:
         raise DataError("There are no readable images.")
     return Images([sources[i] for i in infos], list(infos.values())), list(infos)
-
-
-def some_names(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -23,7 +23,8 @@ _OPEN_IN_MODELS = ("read", "preprocess", "detector")
 
 def from_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None, *, jobs: int | None = None) -> Any:
     """An unfitted pipeline from a recipe's name, path or data. `overrides` maps dotted keys to values."""
-    return assemble(open_recipe(recipe).override(overrides or {})).set_params(jobs=jobs)
+    pipeline = assemble(open_recipe(recipe).override(overrides or {}))
+    return pipeline if jobs is None else pipeline.set_params(jobs=jobs)
 
 
 def load(path: AnyPath, overrides: Mapping[str, Any] | None = None, *, jobs: int | None = None) -> Any:

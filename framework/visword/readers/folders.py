@@ -46,9 +46,12 @@ def read_folders(root: str, *, find_groups: bool) -> tuple[Dataset, list[str]]:
     relative = [path.replace(os.sep, "/") for path in relative]
     subfolders = [image.partition(os.sep)[0] if os.sep in image else "" for image in within]
     groups = None
-    if not any(parts) and all(name.lower() in _PARTS for name in subfolders):
-        parts = [_PARTS[name.lower()] for name in subfolders]  # The split lies inside the class folders.
-    elif find_groups and any(subfolders):
+    inner = [_PARTS.get(name.lower(), "") for name in subfolders]
+    if not any(parts) and (all(inner) or {"train", "test"} <= set(inner)):  # The split lies inside the classes.
+        if stray := [path for path, part in zip(relative, inner, strict=True) if not part]:
+            raise DataError(f"{root}: the classes hold train and test folders, but these are in neither: {some(stray)}")
+        parts = inner
+    elif find_groups and len(set(subfolders)) > 1:  # One name for all, such as images/, is no specimen.
         groups = [name or path for name, path in zip(subfolders, paths, strict=True)]
         notes.append(_groups_note(subfolders))
     return Dataset(paths, labels, groups, _checked_parts(parts, notes), notes), relative
@@ -78,6 +81,8 @@ def _checked_parts(parts: list[str], notes: list[str]) -> list[str] | None:
     if present == {"train", "val"}:
         notes.append("There are no labelled test images, so the validation folder is the test part.")
         return ["test" if part == "val" else part for part in parts]
+    if present == {"val", "test"}:
+        raise DataError("There are validation and test images, but no training images. Name one of the folders.")
     return parts if {"train", "test"} <= present else None
 
 

@@ -125,7 +125,8 @@ def _records(file: str, text: str, delimiter: str) -> list[tuple[int, list[str]]
     records, line = [], 1
     try:
         for cells in reader:
-            cells = [cell.strip() for cell in cells]
+            # Predictions guard text that looks like a formula with an apostrophe.
+            cells = [cell.strip()[cell.startswith(("'=", "'+", "'-", "'@")) :] for cell in cells]
             if any(cells):
                 records.append((line, cells))
             line = reader.line_num + 1

@@ -28,6 +28,8 @@ class Recipe:
         """Set dotted keys, such as `vocabulary.words`. Components change before their parameters do."""
         for dotted in sorted(values, key=lambda dotted: dotted.removesuffix(".name").count(".")):
             steps = dotted.split(".")
+            if steps[0] == "extends":
+                raise RecipeError("only a recipe's file can extend another.", where=f"--set {dotted}")
             key = self._resolve(steps, f"--set {dotted}")
             self._assign(key, values[dotted])
             self._forget_origins(key)
@@ -56,6 +58,8 @@ class Recipe:
                     raise RecipeError(f"has no single item '{step}'. {suggest(step, {*numbers, *names})}", key, where)
                 number = int(step) if step in numbers else names.index(step)
                 key, value = (*key, number), value[number]
+            elif step.isdecimal():
+                raise RecipeError("is not a list with items. Set it whole, as in normalize=[l2].", key, where)
             else:
                 key, value = (*key, step), _as_mapping(value).get(step)
         return key

@@ -54,7 +54,7 @@ def is_optional(annotation: Any) -> bool:
 
 
 def expectation(parameter: Parameter) -> str:
-    bounds = " and ".join(f"{_BOUNDS[name]} {bound:g}" for name, bound in parameter.bounds.items())
+    bounds = " and ".join(f"{_BOUNDS[name]} {bound:,}" for name, bound in parameter.bounds.items())
     return _describe(parameter.type, f" {bounds}" if bounds else "")
 
 

@@ -16,7 +16,7 @@ from visword_plugins.nearest import WordSearch
 class KMeans(Vocabulary):
     """Words at the means of clusters of descriptors."""
 
-    rounds: int = param(20, "Rounds of assigning and averaging, at most.", ge=1)
+    rounds: int = param(14, "Rounds of assigning and averaging, after as many on a quarter of the sample.", ge=1)
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None, seed: int = 0) -> Self:
         X = as_matrix(X)
@@ -25,7 +25,7 @@ class KMeans(Vocabulary):
         words = X[rng.choice(len(X), self.words, replace=False)]
         # The early rounds move the words far, and a fraction of the descriptors shows them the way.
         rough = X[np.sort(rng.choice(len(X), min(len(X), max(len(X) // 4, 32 * self.words)), replace=False))]
-        for rows, rounds in ((rough, self.rounds // 2), (X, self.rounds - self.rounds // 2)):
+        for rows, rounds in ((rough, self.rounds), (X, self.rounds)):
             for _ in range(rounds):
                 previous, words = words, _improve(rows, words)
                 if np.array_equal(previous, words):
