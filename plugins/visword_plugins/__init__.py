@@ -10,27 +10,50 @@ def visword_preprocessors() -> dict[str, str]:
 
 @hookimpl
 def visword_detectors() -> dict[str, str]:
-    return _offers("detectors", grid="Grid", dog="DoG")
+    return _offers("detectors", grid="Grid", dog="DoG", harris="Harris", orb="ORB", mser="MSER")
 
 
 @hookimpl
 def visword_descriptors() -> dict[str, str]:
-    return _offers("descriptors", dense_sift="DenseSIFT", sift="SIFT")
+    return _offers("descriptors", dense_sift="DenseSIFT", sift="SIFT", orb="ORB", hog="HOG", lbp="LBP", color="Color")
 
 
 @hookimpl
 def visword_transforms() -> dict[str, str]:
-    return _offers("transforms", l1="L1", l2="L2", power="Power", root="Root", tfidf="TfIdf", standardize="Standardize")
+    return _offers(
+        "transforms",
+        l1="L1",
+        l2="L2",
+        power="Power",
+        root="Root",
+        tfidf="TfIdf",
+        standardize="Standardize",
+        pca="PCA",
+        position="Position",
+    )
 
 
 @hookimpl
 def visword_vocabularies() -> dict[str, str]:
-    return _offers("vocabularies", kmeans="KMeans")
+    return _offers(
+        "vocabularies", kmeans="KMeans", dictionary="Dictionary", spams="SPAMS", gmm="GMM", kmajority="KMajority"
+    )
 
 
 @hookimpl
 def visword_coders() -> dict[str, str]:
-    return _offers("coders", vq="VQ")
+    return _offers(
+        "coders",
+        vq="VQ",
+        soft="Soft",
+        sparse="Sparse",
+        spams="SPAMS",
+        llc="LLC",
+        vlad="VLAD",
+        fisher="Fisher",
+        lattice="Lattice",
+        identity="Identity",
+    )
 
 
 @hookimpl
@@ -47,7 +70,7 @@ def visword_kernels() -> dict[str, str]:
 
 @hookimpl
 def visword_classifiers() -> dict[str, str]:
-    return _offers("classifiers", svm="SVM", knn="KNN")
+    return _offers("classifiers", svm="SVM", knn="KNN", linear_svm="LinearSVM")
 
 
 def _offers(package: str, **classes: str) -> dict[str, str]:

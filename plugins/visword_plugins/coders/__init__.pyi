@@ -1,1 +1,9 @@
+from .fisher import Fisher as Fisher
+from .identity import Identity as Identity
+from .lattice import Lattice as Lattice
+from .llc import LLC as LLC
+from .soft import Soft as Soft
+from .spams import SPAMS as SPAMS
+from .sparse import Sparse as Sparse
+from .vlad import VLAD as VLAD
 from .vq import VQ as VQ

@@ -1,2 +1,6 @@
+from .color import Color as Color
 from .dense_sift import DenseSIFT as DenseSIFT
+from .hog import HOG as HOG
+from .lbp import LBP as LBP
+from .orb import ORB as ORB
 from .sift import SIFT as SIFT

@@ -1,1 +1,5 @@
+from .dictionary import Dictionary as Dictionary
+from .gmm import GMM as GMM
+from .kmajority import KMajority as KMajority
 from .kmeans import KMeans as KMeans
+from .spams import SPAMS as SPAMS
