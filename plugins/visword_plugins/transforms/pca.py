@@ -9,18 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from visword import (
-    DataError,
-    Matrix,
-    Traits,
-    Transform,
-    ViswordError,
-    as_matrix,
-    is_sparse,
-    parallel_map,
-    param,
-)
-from visword_plugins.products import ROWS, multiply, pack
+from visword import DataError, Matrix, Traits, Transform, ViswordError, as_matrix, is_sparse, parallel_map, param
+from visword_plugins.affine import AffineMap
 
 _LARGEST = 4096  # side of the matrix to decompose; a table that is larger both ways is sampled
 _NARROW = 1024  # columns of the rows that are projected in tiles
@@ -64,13 +54,13 @@ class PCA(Transform):
             raise ViswordError(f"pca was fitted on rows of {self.width_} values, and these are {X.shape}.")
         X = self._in_use(X)
         if is_sparse(X):
-            return X @ self.derived(as_matrix, self.axes_).T - self.axes_ @ self.mean_
+            return X @ self.derived(_transposed, self.axes_) - self.axes_ @ self.mean_
         if X.shape[1] > _NARROW:
             return (X - self.mean_) @ self.axes_.T
-        panels = pack(self.axes_, -self.axes_ @ self.mean_)
-        out = np.empty((len(X) + ROWS, len(panels) * panels.shape[2]), np.float32)
-        multiply(X, 0, len(X), panels, out)
-        return as_matrix(out[: len(X), : len(self.axes_)])
+        return self.derived(self._lay_out, self.axes_)(X)
+
+    def _lay_out(self, axes: np.ndarray) -> AffineMap:
+        return AffineMap(axes, -axes.astype(np.float64) @ self.mean_)
 
     def _in_use(self, X: Matrix) -> Matrix:
         if self.columns_ is None:
@@ -117,3 +107,7 @@ def _blocks(length: int, width: int) -> list[slice]:
 
 def _dense(X: Matrix) -> np.ndarray:
     return X.toarray() if is_sparse(X) else X
+
+
+def _transposed(axes: np.ndarray) -> np.ndarray:
+    return as_matrix(axes.T)
