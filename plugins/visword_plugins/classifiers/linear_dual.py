@@ -38,8 +38,9 @@ def solve(
 
     def converges(machine: int) -> bool:
         intercepts[machine] = _descend(gram, ridge, penalty, signs[machine], duals[machine])
-        precise = _ROUNDING * longest * np.linalg.norm(duals[machine]) < 5 * _TOLERANCE
-        return bool(precise and np.isfinite(intercepts[machine]))
+        if not np.isfinite(intercepts[machine]):
+            return False
+        return bool(_ROUNDING * longest * np.linalg.norm(duals[machine]) < 5 * _TOLERANCE)
 
     if not all(parallel_map(converges, range(len(signs)))):
         return None
@@ -96,4 +97,6 @@ def _descend(gram: np.ndarray, ridge: np.ndarray, penalty: float, signs: np.ndar
         intercept += penalty * total
         if max(worst, abs(penalty * total)) < _TOLERANCE:
             return intercept
+        if worst > 1e6:  # rounding has made the matrix indefinite
+            break
     return np.nan

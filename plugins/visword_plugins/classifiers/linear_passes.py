@@ -71,7 +71,8 @@ def _dense_combine(X: np.ndarray, R: np.ndarray, squares: bool, start: int, stop
     out = np.zeros((len(R), X.shape[1]))
     for i in range(start, stop):
         for m in range(len(R)):
-            if (factor := R[m, i]) != 0:
+            factor = R[m, i]
+            if factor != 0:
                 for j in range(X.shape[1]):
                     out[m, j] += factor * X[i, j] * (X[i, j] if squares else 1.0)
     return out
@@ -121,7 +122,8 @@ def _sparse_combine(
     out = np.zeros((width, len(R)))
     for i in range(start, stop):
         for m in range(len(R)):
-            if (factor := R[m, i]) != 0:
+            factor = R[m, i]
+            if factor != 0:
                 for n in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
                     out[np.uint64(columns[n]), m] += factor * values[n] * (values[n] if squares else 1.0)
     return out
