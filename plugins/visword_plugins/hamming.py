@@ -1,0 +1,58 @@
+"""The nearest words of binary descriptors, by the number of bits that differ."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from visword import ViswordError, compiled
+
+
+class HammingSearch:
+    """Exact search among fixed words of packed bits. Of equally near words the first wins."""
+
+    def __init__(self, words: np.ndarray) -> None:
+        self.words = words
+        # With one word a column, the distances to many words are counted at once.
+        self._columns = np.ascontiguousarray(_as_integers(words).T)
+
+    def nearest(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest word of each row and its distance, each as one column."""
+        if X.dtype != np.uint8 or X.shape[1:] != self.words.shape[1:]:
+            raise ViswordError(
+                f"The words are {self.words.shape[1]} bytes of packed bits each; "
+                f"the descriptors are {X.dtype} of shape {X.shape}."
+            )
+        index, distance = np.empty((len(X), 1), np.int32), np.empty((len(X), 1), np.int32)
+        _search(_as_integers(X), self._columns, index, distance)
+        return index, distance
+
+
+def _as_integers(rows: np.ndarray) -> np.ndarray:
+    """The bytes as 64-bit integers, padded with zeros to a multiple of four."""
+    padded = np.zeros((len(rows), -(-rows.shape[1] // 32) * 32), np.uint8)
+    padded[:, : rows.shape[1]] = rows
+    return padded.view(np.int64)
+
+
+@intrinsic
+def _ones(typing: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@compiled
+def _search(X: np.ndarray, columns: np.ndarray, index: np.ndarray, distance: np.ndarray) -> None:
+    # A key holds the distance above the word's number, so one minimum finds both.
+    keys = np.empty(columns.shape[1], np.int64)
+    for i in range(len(X)):
+        best = 1 << 62
+        for d in range(0, len(columns), 4):
+            a, b, c, e = X[i, d], X[i, d + 1], X[i, d + 2], X[i, d + 3]
+            wa, wb, wc, we = columns[d], columns[d + 1], columns[d + 2], columns[d + 3]
+            best = 1 << 62
+            for j in range(len(keys)):
+                bits = _ones(a ^ wa[j]) + _ones(b ^ wb[j]) + _ones(c ^ wc[j]) + _ones(e ^ we[j])
+                keys[j] = key = (keys[j] if d else j) + (bits << 32)
+                best = min(best, key)
+        index[i, 0], distance[i, 0] = best & 0xFFFFFFFF, best >> 32
