@@ -15,7 +15,16 @@ def visword_detectors() -> dict[str, str]:
 
 @hookimpl
 def visword_descriptors() -> dict[str, str]:
-    return _offers("descriptors", dense_sift="DenseSIFT", sift="SIFT", orb="ORB", hog="HOG", lbp="LBP", color="Color")
+    return _offers(
+        "descriptors",
+        dense_sift="DenseSIFT",
+        sift="SIFT",
+        orb="ORB",
+        hog="HOG",
+        lbp="LBP",
+        color="Color",
+        spectrum="Spectrum",
+    )
 
 
 @hookimpl

@@ -4,3 +4,4 @@ from .hog import HOG as HOG
 from .lbp import LBP as LBP
 from .orb import ORB as ORB
 from .sift import SIFT as SIFT
+from .spectrum import Spectrum as Spectrum

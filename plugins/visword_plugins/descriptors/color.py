@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from visword import Descriptor, Features, Keypoints, Traits, compiled, param
+from visword import Descriptor, Features, Keypoints, Traits, compiled, param, to_float
 from visword_plugins import simd
 from visword_plugins.boxes import bands, box_sum, integrate_row
 
@@ -27,11 +27,17 @@ class Color(Descriptor):
     """Means and deviations of L*a*b* in a grid of cells. Grey images have zeros for a* and b*."""
 
     cells: int = param(4, "Cells along each side of a patch; each gives six values.", ge=1, le=16)
+    brightness: float | None = param(
+        None, "Scale each image to this mean value first, so that exposure does not matter.", gt=0, le=1
+    )
 
     def check(self, given: Traits) -> Traits:
         return Traits(signed=True, width=6 * self.cells**2)
 
     def describe(self, image: np.ndarray, keypoints: Keypoints) -> Features:
+        if self.brightness is not None:
+            image = to_float(image)
+            image = image * np.float32(self.brightness / max(float(image.mean()), 1e-9))
         pixels = np.ascontiguousarray(image).reshape(*image.shape[:2], -1)
         rows = np.empty((len(keypoints), 6 * self.cells**2), np.float32)
         for which, xs, ys in bands(keypoints, image.shape, self.cells, 6):
