@@ -26,8 +26,10 @@ from .errors import RecipeError as RecipeError
 from .errors import ViswordError as ViswordError
 from .errors import ViswordWarning as ViswordWarning
 from .errors import warn as warn
+from .evaluation.comparison import compare as compare
 from .evaluation.protocol import evaluate as evaluate
 from .evaluation.results import Evaluation as Evaluation
+from .evaluation.tuning import tune as tune
 from .features import Features as Features
 from .features import Keypoints as Keypoints
 from .hooks import hookimpl as hookimpl
@@ -38,6 +40,7 @@ from .matrices import is_sparse as is_sparse
 from .parallel import parallel_blocks as parallel_blocks
 from .parallel import parallel_map as parallel_map
 from .parallel import use_jobs as use_jobs
+from .pipelines.chain import Channel as Channel
 from .pipelines.classification import ClassificationPipeline as ClassificationPipeline
 from .pipelines.encoding import EncodingPipeline as EncodingPipeline
 from .pipelines.tasks import from_recipe as from_recipe

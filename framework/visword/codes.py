@@ -92,18 +92,39 @@ class SparseCodes(Codes):
     def accumulate(self, cells: Cells, reduction: Reduction) -> Matrix:
         if cells.total * self.width <= DENSE_LIMIT:
             return self._accumulate_dense(cells, reduction)
+        return self._accumulate_sparse(cells, reduction)
+
+    def _accumulate_sparse(self, cells: Cells, reduction: Reduction) -> Matrix:
+        """Sort the entries by cell and column and reduce each run, so that nothing is as large as the width."""
         from scipy.sparse import csr_array
 
-        used, index = np.unique(self.index, return_inverse=True)
-        narrow = replace(self, index=index.astype(np.int32), width=len(used))
-        pooled = csr_array(narrow._accumulate_dense(cells, reduction))
-        return csr_array((pooled.data, used[pooled.indices], pooled.indptr), (cells.total, self.width))
+        if len(self.index) and not 0 <= self.index.min() <= self.index.max() < self.width:
+            raise self._outside()
+        members = np.repeat(cells.members, np.diff(self.starts), axis=0)
+        inside = members >= 0
+        places = (members * np.int64(self.width) + self.index[:, None])[inside]
+        order = np.argsort(places)
+        places, weights = places[order], np.broadcast_to(self.weight[:, None], inside.shape)[inside][order]
+        runs = np.flatnonzero(np.diff(places, prepend=-1))
+        cell, columns = np.divmod(places[runs], self.width)
+        if reduction == "sum":
+            values = np.add.reduceat(weights, runs, dtype=np.float64).astype(np.float32)
+        else:
+            # A keypoint with no entry in a column has a zero there, which beats negative weights.
+            values = np.maximum.reduceat(weights, runs)
+            keypoints = np.bincount(cells.members[cells.members >= 0], minlength=cells.total)
+            values[(values < 0) & (np.diff(runs, append=len(places)) < keypoints[cell])] = 0
+        starts = np.searchsorted(cell, np.arange(cells.total + 1))
+        return csr_array((values, columns.astype(np.int32), starts.astype(np.int32)), (cells.total, self.width))
+
+    def _outside(self) -> ViswordError:
+        return ViswordError(f"A code names a column outside its width of {self.width}.")
 
     def _accumulate_dense(self, cells: Cells, reduction: Reduction) -> np.ndarray:
         pooled = np.zeros((cells.total, self.width), np.float32)
         add = _sum_sparse if reduction == "sum" else _max_sparse
         if not add(self.starts, self.index, self.weight, cells.members, pooled):
-            raise ViswordError(f"A code names a column outside its width of {self.width}.")
+            raise self._outside()
         return pooled
 
 

@@ -134,7 +134,11 @@ class Pooler(Stage):
 
     @abstractmethod
     def pool(self, codes: "Codes", keypoints: Keypoints) -> Matrix:
-        """One row for each cell; the engine joins them into the image's vector. Extra: `image`."""
+        """One row for each cell; the engine joins them into the image's vector."""
+
+    def merge(self, a: Matrix, b: Matrix, share: float) -> Matrix:
+        """The vector of two tiles' keypoints together, `share` of which are `b`'s. By default their mean."""
+        return a * (1 - share) + b * share
 
 
 @dataclass(kw_only=True)
@@ -142,6 +146,11 @@ class Kernel(Stage):
     kind = "kernel"
 
     normalize: bool = param(False, "Divide by √(k(a, a) · k(b, b)).")
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is the plain dot product, which classifiers without a kernel also use."""
+        return False
 
     @abstractmethod
     def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
@@ -151,6 +160,11 @@ class Kernel(Stage):
         """k(a, a) for each row."""
         blocks = (A[start : start + 32] for start in range(0, A.shape[0], 32))
         return np.concatenate([np.diagonal(self.gram(block, block)) for block in blocks])
+
+    def self_similarity(self, A: Matrix) -> np.ndarray:
+        """The diagonal of what calling the kernel gives."""
+        diagonal = self.diagonal(as_matrix(A))
+        return (diagonal > 0).astype(np.float32) if self.normalize else diagonal
 
     def __call__(self, A: Matrix, B: Matrix | None = None) -> np.ndarray:
         """The Gram matrix of dense or sparse rows, normalised if `normalize` is set."""
@@ -169,7 +183,10 @@ class Kernel(Stage):
 
 
 class Classifier(Stage):
-    """`fit` gets image vectors and their labels, and sets `classes_`. Extras: `seed`, `groups`."""
+    """`fit` gets image vectors and their labels, and sets `classes_`. Extras: `seed`, `groups`, `shared`.
+
+    `shared` is None, or in tuning a dict that all settings get which have the same vectors and kernel.
+    """
 
     kind = "classifier"
     #: Whether it compares vectors through `self.gram`, and so through the recipe's kernel.
@@ -194,15 +211,13 @@ class Classifier(Stage):
 
     def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
         """The kernel between two sets of vectors; dot products if none was given."""
-        return (self._kernel or _DotProduct())(A, B)
+        return (self._kernel or DotProduct())(A, B)
 
     def kernel_diagonal(self, A: Matrix) -> np.ndarray:
-        kernel = self._kernel or _DotProduct()
-        diagonal = kernel.diagonal(A)
-        return (diagonal > 0).astype(np.float32) if kernel.normalize else diagonal
+        return (self._kernel or DotProduct()).self_similarity(A)
 
 
-class _DotProduct(Kernel):
+class DotProduct(Kernel):
     def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
         products = A @ B.T
         return products.toarray() if is_sparse(products) else products

@@ -21,7 +21,11 @@ class RecipeError(ViswordError):
 
     def under(self, *parents: str | int) -> "RecipeError":
         """The same error, seen from further up in the recipe."""
-        return RecipeError(self.problem, (*parents, *self.key), self.where)
+        return type(self)(self.problem, (*parents, *self.key), self.where)
+
+
+class UnknownSetting(RecipeError):
+    """A component has no parameter of this name."""
 
 
 class ImageError(ViswordError):

@@ -1,5 +1,6 @@
 """Keypoints, and the descriptors that belong to them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -55,6 +56,13 @@ class Features(NamedTuple):
 
     keypoints: Keypoints
     descriptors: np.ndarray
+
+    @classmethod
+    def joined(cls, parts: Sequence["Features"]) -> "Features":
+        """The features of several parts of one image."""
+        columns = zip(*((k.xy, k.size, k.angle, k.response, rows) for k, rows in parts), strict=True)
+        xy, size, angle, response, rows = map(np.concatenate, columns)
+        return cls(Keypoints(xy, size, angle, response, parts[0].keypoints.image_size), rows)
 
     def take(self, which: np.ndarray | slice) -> "Features":
         return Features(self.keypoints[which], self.descriptors[which])

@@ -1,10 +1,11 @@
 """Writing results: checked before the long work, and whole or not at all."""
 
+import csv
 import os
 import re
 import secrets
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -14,7 +15,12 @@ from visword.errors import ViswordError
 AnyPath = str | os.PathLike[str]
 
 REPORT_MARK = '<meta name="generator" content="visword">'
+RECIPE_MARK = "# Tuned by visword"
 PICTURE_MARK = "drawn by visword"
+
+PREDICTION_COLUMNS = ("path", "label", "score")
+SPLIT_COLUMNS = ("split", "part", "path", "label", "group")
+RESULT_COLUMNS = ("setting", "split", "path", "label", "predicted", "correct")
 
 #: Temporary files being written now.
 _unfinished: set[Path] = set()
@@ -26,6 +32,11 @@ def _starts(pattern: str) -> Callable[[Path], bool]:
             return bool(re.match(pattern.encode(), file.read(500), re.DOTALL))
 
     return test
+
+
+def _table(columns: Sequence[str]) -> Callable[[Path], bool]:
+    # Saved again from a spreadsheet, a table has other line ends or a byte order mark, and is the user's.
+    return _starts(",".join(columns) + "\n")
 
 
 def _archive(mark: bytes) -> Callable[[Path], bool]:
@@ -43,7 +54,10 @@ MODEL_MARK, VECTORS_MARK = b"visword model", b"visword vectors"
 _IS_KIND = {
     "model": _archive(MODEL_MARK),
     "set of vectors": _archive(VECTORS_MARK),
-    "table of predictions": _starts(r"path,label,score\n"),  # saved from a spreadsheet, it is the user's
+    "table of predictions": _table(PREDICTION_COLUMNS),
+    "table of splits": _table(SPLIT_COLUMNS),
+    "table of results": _table(RESULT_COLUMNS),
+    "tuned recipe": _starts(RECIPE_MARK),
     "demo picture": _starts(f".*{PICTURE_MARK}"),
     "report": _starts(f".*{re.escape(REPORT_MARK)}"),
 }
@@ -107,7 +121,16 @@ def discard_unfinished() -> None:
             temporary.unlink()
 
 
-def spreadsheet_text(text: str) -> str:
+def write_table(
+    file: IO[str], columns: Sequence[str], rows: Iterable[Sequence[Any]], visible: Callable[[str], str] = str
+) -> None:
+    table = csv.writer(file, lineterminator="\n")
+    table.writerow(columns)
+    for row in rows:
+        table.writerow([visible(_spreadsheet_text(cell)) if isinstance(cell, str) else cell for cell in row])
+
+
+def _spreadsheet_text(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     risky = re.match(r"\s*[=+\-@]", text) and not re.fullmatch(r"[+-]+|[+-][0-9.]+", text)
     return f"'{text}" if risky else text

@@ -8,7 +8,8 @@ from sklearn import metrics
 
 import visword
 from samples import write_dataset
-from visword.evaluation.splits import Splitter, join_groups
+from visword.evaluation.splits import Splitter
+from visword.pipelines.images import join_groups
 
 pytestmark = pytest.mark.filterwarnings("ignore::visword.ViswordWarning")
 

@@ -75,7 +75,7 @@ def test_another_task_drops_the_stages_it_has_no_use_for(recipe):
         ("extends: smp", r"line 1: .*Did you mean 'spm'"),
         ("extends: mine.yaml", r"line 1: .*cycle"),
         ("task: clasification", r"line 1: .*Did you mean 'classification'"),
-        ("detector: grid", r"line 1: descriptor: missing"),
+        ("detector: grid", r"line 1: classifier: missing"),
         ("", r"line 1: expected"),
         (BOMB, r"line \d+: .*values at most"),
         ("a: &a [*a]", r"line 1: .*deep"),

@@ -1,11 +1,10 @@
 """`visword predict` and `visword encode`."""
 
-import csv
 import sys
 import zipfile
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +12,9 @@ from visword.cli.opening import open_model
 from visword.cli.terminal import printable, say, show, show_json, stop_bars
 from visword.errors import DataError, ViswordError, warn
 from visword.matrices import is_sparse, stack_rows
-from visword.outputs import VECTORS_MARK, check_output, spreadsheet_text, writing
+from visword.outputs import PREDICTION_COLUMNS, VECTORS_MARK, check_output, write_table, writing
 from visword.pipelines.modelfile import write_arrays
 from visword.readers.datasets import find_images
-
-_COLUMNS = ("path", "label", "score")
 
 
 class _Readable:
@@ -57,13 +54,13 @@ def predict(args: Namespace) -> int:
         stop_bars()
     if args.output:
         with writing(args.output, text=True) as file:
-            _write_table(rows, file)
+            write_table(file, PREDICTION_COLUMNS, rows)
     if args.json:
-        show_json([dict(zip(_COLUMNS, row, strict=True)) for row in rows])
+        show_json([dict(zip(PREDICTION_COLUMNS, row, strict=True)) for row in rows])
     elif args.output:
         show(f"Wrote {len(paths) - results.failures:,} predictions to {args.output}")
     else:
-        _write_table(rows, sys.stdout)
+        write_table(sys.stdout, PREDICTION_COLUMNS, rows, printable if sys.stdout.isatty() else str)
     return results.status
 
 
@@ -78,7 +75,7 @@ def encode(args: Namespace) -> int:
             names.append(result.name)
             yield result.vector
 
-    vectors = stack_rows(rows(), len(paths))[: len(names)]
+    vectors = stack_rows(rows(), len(paths))
     arrays = {"vectors": vectors}
     if is_sparse(vectors):  # as scipy.sparse.load_npz reads it
         arrays = {name: getattr(vectors, name) for name in ("data", "indices", "indptr", "shape", "format")}
@@ -97,11 +94,3 @@ def _inputs(args: Namespace, kind: str) -> list[str]:
     if args.output:
         check_output(args.output, kind, inputs=[args.model, *paths], force=args.force)
     return paths
-
-
-def _write_table(rows: Iterable[tuple[Any, ...]], file: IO[str]) -> None:
-    visible = printable if file.isatty() else str
-    table = csv.writer(file, lineterminator="\n")
-    table.writerow(_COLUMNS)
-    for row in rows:
-        table.writerow([visible(spreadsheet_text(cell)) if isinstance(cell, str) else cell for cell in row])

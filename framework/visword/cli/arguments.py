@@ -23,6 +23,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "force": {"action": "store_true", "help": "replace an output file of any kind"},
     "json": {"action": "store_true", "help": "print the result as JSON"},
 }
+_GRID: dict[str, Any] = {"action": "extend", "nargs": "+", "default": [], "metavar": "KEY=V1,V2"}
 _SHARED = "set seed jobs force json"
 
 
@@ -78,6 +79,19 @@ def _add_learning(commands: Any) -> None:
     evaluate.add_argument("--test-per-class", type=int, metavar="N", help="test at most N images a class in each split")
     evaluate.add_argument("--splits", type=int, metavar="N", help="folds (default: 5) or random splits (default: 10)")
     evaluate.add_argument("--report", metavar="FILE.html", help="write a report that opens in a browser")
+    evaluate.add_argument("--splits-csv", metavar="FILE.csv", help="write each image's side in each split")
+    evaluate.add_argument("--results-csv", metavar="FILE.csv", help="write each test image's true and predicted class")
+    evaluate.add_argument("--grid", **_GRID, help="compare these values, or with recipe=A,B whole recipes")
+    evaluate.add_argument("--tune", **_GRID, help="choose among these values inside each training set")
+
+    tune = _command(
+        commands, "tune", "evaluate:tune", f"group skip-bad {_SHARED}", "choose settings by cross-validation"
+    )
+    tune.add_argument("recipe", metavar="RECIPE", help=_RECIPE)
+    tune.add_argument("data", metavar="DATA", help=_DATA)
+    tune.add_argument("--grid", **_GRID, required=True, help="values to try, as in classifier.C=1,10")
+    tune.add_argument("--splits", type=int, metavar="N", help="folds (default: 5)")
+    tune.add_argument("-o", "--output", metavar="RECIPE.yaml", required=True)
 
 
 def _add_applying(commands: Any) -> None:

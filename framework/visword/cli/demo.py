@@ -4,8 +4,8 @@ import io
 from argparse import Namespace
 from pathlib import Path
 
-from visword.cli.evaluate import show_scores
 from visword.cli.opening import open_recipe
+from visword.cli.scores import show_scores
 from visword.cli.terminal import show, show_json
 from visword.evaluation.protocol import evaluate
 from visword.outputs import PICTURE_MARK, check_output, writing

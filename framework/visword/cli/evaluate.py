@@ -1,61 +1,96 @@
-"""`visword evaluate`."""
+"""`visword evaluate` and `visword tune`."""
 
+import os
 from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
 
-from visword.cli.opening import open_either
-from visword.cli.terminal import show, show_json, show_table
+from visword.cli.opening import is_model, open_either, open_recipe, overrides
+from visword.cli.scores import show_comparison, show_scores, show_tuning
+from visword.cli.terminal import show, show_json
 from visword.errors import ViswordError
-from visword.evaluation import protocol
-from visword.evaluation.results import Evaluation, percent
-from visword.outputs import check_output
-from visword.readers.datasets import read_dataset
+from visword.evaluation import comparison, protocol, tuning
+from visword.evaluation.grid import parse_grid
+from visword.evaluation.results import Evaluation
+from visword.outputs import RESULT_COLUMNS, SPLIT_COLUMNS, check_output, write_table, writing
+from visword.readers.datasets import Dataset, read_dataset
 from visword.report import write_report
 
 
 def evaluate(args: Namespace) -> None:
     if len(args.datasets) > 2:
         raise ViswordError(f"Expected one data set, or one to train and one to test, but got {len(args.datasets)}.")
-    pipeline = open_either(args.recipe, args)
+    if is_model(args.recipe) and (args.grid or args.tune):
+        raise ViswordError("A model is tested as it is. To try other settings, give a recipe.")
+    pipeline, grid = open_either(args.recipe, args), parse_grid(args.grid, "--grid")
+    if "recipe" in grid:
+        grid["recipe"] = list(dict.fromkeys([args.recipe, *grid["recipe"]]))
+    options = {name: getattr(args, name) for name in ("splits", "train_per_class", "test_per_class", "skip_bad")}
+    options["tune"] = parse_grid(args.tune, "--tune")
     data = [read_dataset(path, group=args.group) for path in args.datasets]
-    if args.report:
-        inputs = [args.recipe, *args.datasets, *(path for dataset in data for path in dataset.paths)]
-        check_output(args.report, "report", inputs=inputs, force=args.force)
-    result = protocol.evaluate(
-        pipeline,
-        *data,
-        splits=args.splits,
-        train_per_class=args.train_per_class,
-        test_per_class=args.test_per_class,
-        skip_bad=args.skip_bad,
-    )
+    outputs = {"report": args.report, "table of splits": args.splits_csv, "table of results": args.results_csv}
+    _check_outputs(outputs, args, [*args.datasets, *grid.get("recipe", [])], data)
+
+    result: Any
+    if grid:
+        result = comparison.compare(args.recipe, *data, grid=grid, overrides=overrides(args), jobs=args.jobs, **options)
+        rows = [(row.label, row.result) for row in result.rows]
+    else:
+        result = protocol.evaluate(pipeline, *data, **options)
+        rows = [(args.recipe, result)]
     if args.json:
         show_json(result.to_dict())
     else:
-        show_scores(result)
+        (show_comparison if grid else show_scores)(result)
+
+    if args.splits_csv:
+        with writing(args.splits_csv, text=True) as file:
+            write_table(file, SPLIT_COLUMNS, _split_rows(rows[0][1]))
+    if args.results_csv:
+        with writing(args.results_csv, text=True) as file:
+            write_table(file, RESULT_COLUMNS, (line for row in rows for line in _result_rows(*row)))
     if args.report:
-        write_report(result, args.report, title=f"{args.recipe} on {' and '.join(args.datasets)}", force=True)
-        if not args.json:
-            show(f"\nWrote {args.report}")
+        subject = "Comparison" if grid else args.recipe
+        write_report(result, args.report, title=f"{subject} on {' and '.join(args.datasets)}", force=True)
+    if any(outputs.values()) and not args.json:
+        show(f"\nWrote {', '.join(filter(None, outputs.values()))}")
 
 
-def show_scores(result: Evaluation) -> None:
-    rows = zip(
-        result.classes,
-        map(percent, result.precision),
-        map(percent, result.recall),
-        result.support,
-        strict=True,
+def tune(args: Namespace) -> None:
+    open_recipe(args.recipe, args)
+    grid, data = parse_grid(args.grid, "--grid"), read_dataset(args.data, group=args.group)
+    _check_outputs({"tuned recipe": args.output}, args, [args.data, *grid.get("recipe", [])], [data])
+    result = tuning.tune(
+        args.recipe, data, grid, overrides=overrides(args), splits=args.splits, skip_bad=args.skip_bad, jobs=args.jobs
     )
-    show_table(("class", "precision", "recall", "tests"), rows, numbers_from=1)
-    show("\nSeconds: " + ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in result.seconds.items()))
-    low, high = map(percent, result.interval)
-    spread = "" if result.deviation is None else f"; deviation between splits {percent(result.deviation)}"
-    show(
-        f"\nMean per-class accuracy: {percent(result.mean_per_class_accuracy)} (95 % interval {low} to {high}{spread})"
-    )
-    show(f"Overall accuracy:        {percent(result.overall_accuracy)}")
-    show(f"Chance:                  {percent(result.chance)}")
-    show(f"Tested:                  {result.unit}")
-    show(f"Protocol:                {result.protocol}")
-    for note in result.notes:
-        show(f"Note: {note}")
+    result.save(args.output, force=True)
+    if args.json:
+        scored = zip(result.candidates, result.scores.tolist(), strict=True)
+        rows = [{"settings": candidate.values, "mean_per_class_accuracy": score} for candidate, score in scored]
+        show_json({"best": result.winner.values, "rows": rows, "unit": result.unit, "notes": result.notes})
+    else:
+        show_tuning(result)
+        show(f"\nWrote {args.output}")
+
+
+def _check_outputs(outputs: dict[str, str | None], args: Namespace, inputs: list[str], data: list[Dataset]) -> None:
+    named = {kind: path for kind, path in outputs.items() if path}
+    if len({os.path.realpath(path) for path in named.values()}) < len(named):
+        raise ViswordError("Each output needs a file of its own.")
+    inputs = [args.recipe, *inputs, *(path for dataset in data for path in dataset.paths)]
+    for kind, path in named.items():
+        check_output(path, kind, inputs=inputs, force=args.force)
+
+
+def _split_rows(result: Evaluation) -> Iterator[tuple[Any, ...]]:
+    for number, trial in enumerate(result.trials):
+        for part, images in (("train", trial.train), ("test", trial.test)):
+            for i in images:
+                yield number, part, result.paths[i], result.classes[result.truth[i]], result.groups[i]
+
+
+def _result_rows(setting: str, result: Evaluation) -> Iterator[tuple[Any, ...]]:
+    names = [*result.classes, ""]
+    for number, trial in enumerate(result.trials):
+        for i, found in zip(trial.test, trial.predicted, strict=True):
+            yield setting, number, result.paths[i], names[result.truth[i]], names[found], int(found == result.truth[i])

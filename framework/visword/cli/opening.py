@@ -17,11 +17,14 @@ def is_model(name: str) -> bool:
     return name.endswith(".vw") or (os.path.isfile(name) and zipfile.is_zipfile(name))
 
 
+def overrides(args: Namespace) -> dict[str, Any]:
+    return parse_overrides(args.set) | ({} if args.seed is None else {"seed": args.seed})
+
+
 def open_recipe(name: str, args: Namespace) -> Any:
     if is_model(name):
         raise ViswordError(f"Expected a recipe, but {name} is a model. To get its recipe: visword recipes show {name}")
-    seed = {} if args.seed is None else {"seed": args.seed}
-    return from_recipe(name, parse_overrides(args.set) | seed, jobs=getattr(args, "jobs", None))
+    return from_recipe(name, overrides(args), jobs=getattr(args, "jobs", None))
 
 
 def open_model(name: str, args: Namespace) -> Any:

@@ -3,7 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,16 +25,15 @@ def show_json(data: Any) -> None:
     show(json.dumps(data, indent=2, ensure_ascii=False))
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers_from: int | None = None) -> None:
-    """Print aligned columns. Those from `numbers_from` on are aligned to the right."""
+def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers: Container[int] = ()) -> None:
+    """Print aligned columns. Those in `numbers` are aligned to the right."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=None, pad_edge=False)
     for i, title in enumerate(header):
-        right = numbers_from is not None and i >= numbers_from
-        table.add_column(Text(printable(title)), justify="right" if right else "left", overflow="fold")
+        table.add_column(Text(printable(title)), justify="right" if i in numbers else "left", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     stop_bars()

@@ -3,14 +3,14 @@
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from visword.errors import DataError
-from visword.evaluation.splits import Split, Splitter, join_groups
-from visword.pipelines.base import Pipeline
-from visword.pipelines.images import survey
+from visword.evaluation.splits import Split, Splitter
+from visword.pipelines.encoding import EncodingPipeline
+from visword.pipelines.images import Training, survey
 from visword.readers.datasets import Dataset, read_dataset, suggest_group_pattern
 from visword.readers.listing import counted
 
@@ -30,8 +30,14 @@ class Protocol:
 
 
 class Experiment:
-    def __init__(self, pipeline: Pipeline, data: Data, test: Data | None, *, skip_bad: bool) -> None:
+    def __init__(
+        self, pipeline: EncodingPipeline, data: Data, test: Data | None, *, skip_bad: bool, only: str = ""
+    ) -> None:
+        """`only` keeps one part of data that comes split."""
         data = _joined(_read(data), None if test is None else _read(test))
+        if only and data.parts:
+            data = data.subset([i for i, part in enumerate(data.parts) if part == only])
+            data = replace(data, notes=[*data.notes, f"Only the {only} part of the data was used."])
         self.images, kept = survey(data.paths, pipeline.read.settings(), skip_bad=skip_bad)
         self.data = data.subset(kept)
         pipeline.mention_shrinking(self.images.infos)
@@ -39,9 +45,12 @@ class Experiment:
         self.classes: list[str] = sorted(set(self.labels.tolist()), key=_natural)
         numbers = {name: i for i, name in enumerate(self.classes)}
         self.y = np.array([numbers[label] for label in self.labels.tolist()])
-        digests = [info.digest for info in self.images.infos]
-        self.groups = join_groups(digests, self.data.groups)
-        self.identical_files = len(digests) - len(set(digests))
+        self.digests = [info.digest for info in self.images.infos]
+        self.training = Training(
+            self.images, self.labels, None if self.data.groups is None else np.array(self.data.groups)
+        )
+        self.groups = self.training.group_numbers
+        self.identical_files = len(self.digests) - len(set(self.digests))
         self.notes = self._notes(skipped=len(data) - len(kept))
 
     def part(self, name: str) -> np.ndarray:
@@ -58,7 +67,7 @@ class Experiment:
                 raise DataError("The data comes with its own split. To draw new ones, add --train-per-class.")
             splits, text = [self._given_split(splitter)], "the given training and test sets"
         else:
-            splits = splitter.folds(protocol.splits or min(5, len(splitter.counts)))
+            splits = splitter.folds(protocol.splits)
             text = f"{len(splits)}-fold cross-validation, stratified and grouped"
         return text, [Split(train, splitter.at_most(test, protocol.test_per_class)) for train, test in splits]
 
@@ -80,7 +89,9 @@ class Experiment:
         if skipped:
             notes.append(f"Left out {counted(skipped, 'unreadable image')}.")
         if self.identical_files:
-            notes.append(f"Found {counted(self.identical_files, 'identical file')}; copies stay on one side of a split.")
+            notes.append(
+                f"Found {counted(self.identical_files, 'identical file')}; copies stay on one side of a split."
+            )
         if self.data.groups is None and (pattern := suggest_group_pattern(self.data.paths)):
             notes.append(
                 "The images were taken as independent, but their names suggest several of one specimen, "

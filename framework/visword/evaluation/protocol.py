@@ -1,17 +1,23 @@
 """Scores a recipe on splits of a data set, or a model on a test set."""
 
 import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from visword.errors import DataError, ViswordError
+from visword.errors import DataError
 from visword.evaluation.experiment import Data, Experiment, Protocol
+from visword.evaluation.grid import Candidate, Grid, candidates, classifying
 from visword.evaluation.results import Evaluation, Trial
 from visword.evaluation.splits import Split, Splitter
+from visword.evaluation.tuning import cross_validate, overlap
 from visword.parallel import use_jobs
 from visword.pipelines.classification import ClassificationPipeline, fingerprints
-from visword.readers.listing import counted, some
+from visword.pipelines.images import Images, Store
 from visword.progress import stage_times, track
+from visword.readers.listing import counted, some
 
 
 def evaluate(
@@ -22,55 +28,83 @@ def evaluate(
     splits: int | None = None,
     train_per_class: int | None = None,
     test_per_class: int | None = None,
+    tune: Grid | None = None,
     skip_bad: bool = False,
 ) -> Evaluation:
     """Test a fitted pipeline on `data`, or train and test copies of an unfitted one.
 
     The splits are five folds by default; `splits` (ten) random ones with `train_per_class`; or the given one,
     with `test` or with data that holds train and test parts. Groups and identical files stay on one side.
+    `tune` is a grid from which cross-validation chooses inside each training set.
     """
-    if not isinstance(pipeline, ClassificationPipeline):
-        raise ViswordError("Only a recipe or model whose task is classification can be evaluated.")
     protocol = Protocol(splits=splits, train_per_class=train_per_class, test_per_class=test_per_class)
-    if pipeline.is_fitted and (test is not None or splits or train_per_class):
+    if classifying(pipeline).is_fitted and (test is not None or splits or train_per_class or tune):
         raise DataError("A model is tested on one data set as it is. To train on splits, give a recipe.")
-    settings, start = pipeline.checked(), time.perf_counter()
-    with use_jobs(pipeline.jobs), stage_times() as seconds:
+    settings = pipeline.checked()
+    choices = candidates(settings, tune) if tune else [Candidate({}, pipeline if pipeline.is_fitted else settings)]
+    with use_jobs(pipeline.jobs):
         experiment = Experiment(settings, data, test, skip_bad=skip_bad)
         if pipeline.is_fitted:
-            model = pipeline
-            text, split = "a trained model on a test set", _test_set(model, experiment, protocol)
-            trials = [_try(model, experiment, split)]
+            plan = "a trained model on a test set", [_test_set(pipeline, experiment, protocol)]
         else:
-            text, drawn = experiment.splits(protocol, settings.seed)
-            trials = []
-            for split in track(drawn, len(drawn), "Splits"):
-                images, labels = experiment.images.subset(split.train), experiment.labels[split.train]
-                groups = None if experiment.data.groups is None else np.array(experiment.data.groups)[split.train]
-                model = settings.fit(images, labels, groups)
-                trials.append(_try(model, experiment, split))
-    if blank := sorted({experiment.data.paths[i] for t in trials for i in t.test[t.predicted < 0]}):
-        experiment.notes.append(f"{counted(len(blank), 'image')} had no features and counted as wrong: {some(blank)}.")
+            plan = experiment.splits(protocol, settings.seed)
+        return run_splits(choices, experiment, *plan)
+
+
+def run_splits(choices: Sequence[Candidate], experiment: Experiment, protocol: str, splits: list[Split]) -> Evaluation:
+    """On each split, choose among the candidates if there are several, fit unless that is done, and test."""
+    start, trials, winners = time.perf_counter(), [], []
+    data = replace(experiment.training, images=replace(experiment.images, store=Store()))
+    with stage_times() as seconds:
+        for split in track(splits, len(splits), "Splits"):
+            training, winner = data.subset(split.train), choices[0]
+            if len(choices) > 1:
+                winner = choices[int(cross_validate(choices, training, None, winner.pipeline.seed)[0].argmax())]
+                winners.append(winner)
+            model = winner.pipeline
+            if not model.is_fitted:
+                model = model.checked().fit(training.images, training.labels, training.groups)
+            trials.append(_try(model, data.images, experiment, split))
+    notes = [*experiment.notes, *_notes(model, experiment, trials)]
+    if winners:
+        protocol += ", tuned inside each training set"
+        counts = Counter(winner.label for winner in winners).most_common()
+        notes.append("Tuning chose " + "; ".join(f"{label} in {counted(n, 'split')}" for label, n in counts) + ".")
     return Evaluation(
-        protocol=text,
+        protocol=protocol,
         classes=experiment.classes,
         paths=experiment.data.paths,
         truth=experiment.y,
         groups=experiment.groups,
         trials=trials,
         identical_files=experiment.identical_files,
-        notes=experiment.notes,
+        notes=notes,
         seconds={**seconds, "total": time.perf_counter() - start},
         model=model,
+        chosen=[winner.values for winner in winners],
     )
 
 
-def _try(model: ClassificationPipeline, experiment: Experiment, split: Split) -> Trial:
+def _notes(model: ClassificationPipeline, experiment: Experiment, trials: list[Trial]) -> list[str]:
+    notes = []
+    if blank := sorted({experiment.data.paths[i] for trial in trials for i in trial.test[trial.predicted < 0]}):
+        notes.append(f"{counted(len(blank), 'image')} had no features and counted as wrong: {some(blank)}.")
+    tested = {experiment.digests[i] for trial in trials for i in trial.test}
+    # A stray copy of a training image is no reason to say so.
+    if model.tuned_on and (share := overlap(model.tuned_on, tested)) > 0.02:
+        notes.append(
+            f"The recipe was tuned on about {100 * share:.0f} % of these images, so the score is optimistic. "
+            "For one to publish, evaluate the untuned recipe with --tune."
+        )
+    return notes
+
+
+def _try(model: ClassificationPipeline, images: Images, experiment: Experiment, split: Split) -> Trial:
     numbers = {str(name): i for i, name in enumerate(experiment.classes)}
     columns = [numbers[str(label)] for label in model.classes_]
     scores = np.full((len(split.test), len(numbers)), -np.inf)
     predicted = np.full(len(split.test), -1)
-    for i, prediction in enumerate(model.classify(experiment.images.subset(split.test))):
+    for i, prediction in enumerate(model.classify(images.subset(split.test))):
         if prediction.error:
             raise prediction.error
         scores[i, columns] = prediction.scores
@@ -94,7 +128,7 @@ def _test_set(model: ClassificationPipeline, experiment: Experiment, protocol: P
             raise DataError(f"The model knows none of these classes. It knows {some(known)}.")
         notes.append(f"The model does not know the classes {some(unknown)}; their images count as wrong.")
     experiment.classes += [name for name in known if name not in map(str, experiment.classes)]
-    digests = fingerprints(experiment.images.infos[i].digest for i in test)
+    digests = fingerprints(experiment.digests[i] for i in test)
     if seen := np.isin(digests, model.fitted_.seen_images_).sum():
         notes.append(f"The model was trained on {seen:,} of these {len(test):,} images, which inflates the score.")
     if experiment.data.groups is not None:

@@ -34,6 +34,7 @@ class Evaluation:
     notes: list[str]
     seconds: dict[str, float]
     model: ClassificationPipeline  #: the one fitted last
+    chosen: list[dict[str, Any]]  #: with tuning, the values that won in each split
 
     @cached_property
     def tests(self) -> Trial:
@@ -146,6 +147,7 @@ class Evaluation:
             "confusion": self.confusion[:, :-1].tolist(),
             "no_answer": int(self.confusion[:, -1].sum()),
             "identical_files": self.identical_files,
+            "chosen": self.chosen,
             "notes": self.notes,
             "seconds": self.seconds,
         }
@@ -173,3 +175,7 @@ def _or_none(number: float) -> float | None:
 
 def percent(fraction: float) -> str:
     return "–" if np.isnan(fraction) else f"{100 * fraction:.1f} %"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+z.1f}"

@@ -1,7 +1,7 @@
 """Training and test sets that keep each group on one side. They depend on the data and the seed alone."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,20 +11,6 @@ from visword.errors import DataError
 class Split(NamedTuple):
     train: np.ndarray
     test: np.ndarray
-
-
-def join_groups(*names: Sequence[Any] | None) -> np.ndarray:
-    """Number the images' groups, where images that share a name in any of the lists are one group."""
-    columns = [np.unique(np.asarray(column), return_inverse=True)[1] for column in names if column is not None]
-    first = np.arange(len(columns[0]))
-    while True:
-        before = first
-        for column in columns:
-            lowest = np.full(len(first), len(first))
-            np.minimum.at(lowest, column, first)
-            first = first[lowest[column]]
-        if np.array_equal(first, before):
-            return np.unique(first, return_inverse=True)[1]
 
 
 class Splitter:
@@ -37,9 +23,10 @@ class Splitter:
         self.counts = np.zeros((groups.max() + 1, len(classes)), np.int32)
         np.add.at(self.counts, (groups, y), 1)
 
-    def folds(self, count: int) -> list[Split]:
+    def folds(self, count: int | None = None) -> list[Split]:
         """Each image is tested once. The folds get equal shares of each class, as far as the groups allow."""
         self._require_two_groups()
+        count = min(5, len(self.counts)) if count is None else count
         if not 2 <= count <= len(self.counts):
             raise DataError(f"Expected from 2 to {len(self.counts):,} folds, one for each group at most, got {count}.")
         shares = self.counts / self.counts.sum(axis=0)

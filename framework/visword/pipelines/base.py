@@ -11,8 +11,7 @@ from visword.contracts import Preprocessor
 from visword.errors import RecipeError, warn
 from visword.outputs import AnyPath, check_output
 from visword.pipelines.modelfile import write_model
-from visword.progress import timed
-from visword.readers.images import ImageInfo, Picture, ReadSettings, Source, read_picture
+from visword.readers.images import ImageInfo, ReadSettings
 from visword.recipes.building import build, to_spec
 
 
@@ -45,6 +44,8 @@ class Pipeline(Component):
     preprocess: Sequence[Preprocessor] = param((), "Changes to each image, in order.")
     jobs: int | None = param(None, "Threads; all cores by default. It changes no result.", ge=-1)
 
+    tuned_on: str | None = param(None, "Written by tune: a sketch of the images that chose these settings.")
+
     fitted_: Any = learned()
 
     @property
@@ -62,8 +63,8 @@ class Pipeline(Component):
     def to_recipe(self) -> dict[str, Any]:
         """The recipe with every default filled in, as `from_recipe` takes it."""
         recipe = {"task": self.task} | to_spec(self.checked())
-        del recipe["jobs"]
-        return recipe
+        del recipe["jobs"], recipe["tuned_on"]
+        return recipe | ({"tuned_on": self.tuned_on} if self.tuned_on else {})
 
     def save(self, path: AnyPath, *, force: bool = False) -> Self:
         """Write the fitted model. Only with `force` does it replace a file that is not a model."""
@@ -71,22 +72,15 @@ class Pipeline(Component):
         write_model(path, self.fitted_.to_recipe(), self.fitted_)
         return self
 
-    def picture(self, source: Source, settings: ReadSettings) -> Picture:
-        """The preprocessed image, with the size of the upright original."""
-        first = self.preprocess[0] if self.preprocess else None
-        side = getattr(first, first.side_setting) if first and first.side_setting else None
-        picture = timed("read", read_picture, source, settings, max_side=side)
-        pixels = picture.pixels
-        for stage in self.preprocess:
-            pixels = timed("preprocess", stage.apply, pixels)
-        return Picture(pixels, picture.size)
+    def connect(self) -> None:
+        """Join stages whose link is not stored, after fitting or loading."""
 
-    def mention_shrinking(self, infos: Sequence[ImageInfo]) -> None:
-        sides = np.array([max(info.size) for info in infos])
-        for i, stage in enumerate(self.preprocess):
-            if stage.side_setting and (large := sides > 2 * (side := getattr(stage, stage.side_setting))).any():
-                warn(
-                    f"The recipe shrinks {large.sum():,} of {len(sides):,} images more than twofold, from up to "
-                    f"{sides.max():,} to {side:,} pixels. If fine detail matters, raise "
-                    f"preprocess.{i}.{stage.side_setting}."
-                )
+
+def mention_shrinking(preprocess: Sequence[Preprocessor], key: str, infos: Sequence[ImageInfo]) -> None:
+    sides = np.array([max(info.size) for info in infos])
+    for i, stage in enumerate(preprocess):
+        if stage.side_setting and (large := sides > 2 * (side := getattr(stage, stage.side_setting))).any():
+            warn(
+                f"The recipe shrinks {large.sum():,} of {len(sides):,} images more than twofold, from up to "
+                f"{sides.max():,} to {side:,} pixels. If fine detail matters, raise {key}.{i}.{stage.side_setting}."
+            )

@@ -2,20 +2,23 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from visword.components import call, learned, param
-from visword.contracts import Classifier, Kernel
+from visword.contracts import Classifier, DotProduct, Kernel
 from visword.errors import DataError, ImageError, RecipeError
-from visword.matrices import is_sparse, stack_rows
+from visword.matrices import Matrix, is_sparse, stack_rows
 from visword.parallel import use_jobs
-from visword.pipelines.channel import fitting
-from visword.pipelines.encoding import Encoded, EncodingPipeline, raising
-from visword.pipelines.images import Images
+from visword.pipelines.chain import fitting
+from visword.pipelines.encoding import EncodingPipeline
+from visword.pipelines.images import Training
+from visword.pipelines.kernels import ChannelKernel, RememberingKernel
+from visword.pipelines.lines import Memo, remember, signature
+from visword.pipelines.visits import Encoded, raising
 from visword.progress import timed
 
 # Vectors are classified in blocks of at most this many rows and bytes.
@@ -48,12 +51,18 @@ class ClassificationPipeline(EncodingPipeline):
 
     def validate(self) -> None:
         traits = self.traits()
-        if self.kernel is not None:
-            if not self.classifier.uses_kernel:
+        if not self.classifier.uses_kernel:
+            if self._sums_kernels:
+                raise RecipeError("this classifier uses no kernel; combine the vectors.", ("combine",))
+            if self.kernel is not None and not self.kernel.is_linear:
                 raise RecipeError("this classifier uses no kernel; set it to null.", ("kernel",))
+        if self._sums_kernels:
+            for i, channel in enumerate(self.channels):
+                if kernel := channel.kernel or self.kernel:
+                    fitting(kernel, channel.traits(), *(("channels", i) if channel.kernel else ()), "kernel")
+        elif self.kernel is not None:
             traits = fitting(self.kernel, traits, "kernel")
         fitting(self.classifier, traits, "classifier")
-        self.classifier.with_kernel(self.kernel)
 
     @property
     def classes_(self) -> np.ndarray:
@@ -95,19 +104,53 @@ class ClassificationPipeline(EncodingPipeline):
         for item, row, label in zip(block, scores, self.classes_[scores.argmax(axis=1)].tolist(), strict=True):
             yield Prediction(item.name, label if item.has_features else None, row, item.has_features, item.error)
 
-    def _learn(self, images: Images, y: np.ndarray | None, groups: np.ndarray | None) -> None:
-        if y is None:
+    # The engine calls the methods below on the fitted copy.
+
+    def connect(self) -> None:
+        self.classifier.with_kernel(self._whole_kernel())
+
+    @property
+    def _sums_kernels(self) -> bool:
+        return bool(self.channels) and self.combine == "kernels"
+
+    def _whole_kernel(self) -> Kernel:
+        if self._sums_kernels:
+            return ChannelKernel(self.channel_kernels(), self.widths_, self.weights_)
+        return self.kernel or DotProduct()
+
+    def _begin(self, training: Training) -> None:
+        if training.labels is None:
             raise DataError("A classification pipeline needs labels: fit(images, labels).")
-        self.labels_, numbers = np.unique(y, return_inverse=True)
+        super()._begin(training)
+        self.labels_ = np.unique(training.labels)
         if len(self.labels_) < 2:
-            raise DataError(f"A classifier needs at least two classes, and all images are '{y[0]}'.")
-        self.seen_images_ = np.unique(fingerprints(info.digest for info in images.infos))
-        self.seen_groups_ = np.unique(fingerprints(() if groups is None else groups))
-        self._learn_words(images, numbers)
-        vectors = self._learn_vectors(images, numbers)
-        if self.kernel is not None:
-            timed("kernel", call, self.kernel.fit, vectors, numbers, seed=self.seed)
-        timed("classifier", call, self.classifier.fit, vectors, numbers, seed=self.seed, groups=groups)
+            raise DataError(f"A classifier needs at least two classes, and all images are '{self.labels_[0]}'.")
+        self.seen_images_ = np.unique(fingerprints(info.digest for info in training.images.infos))
+        self.seen_groups_ = np.unique(fingerprints(() if training.groups is None else training.groups))
+        if self._sums_kernels and self.kernel is not None:
+            for channel in self.channels:
+                channel.kernel = channel.kernel or replace(self.kernel)
+
+    def _needs_vectors(self) -> bool:
+        return True
+
+    def _learn_rest(self, vectors: Matrix, training: Training, memo: Memo | None) -> None:
+        if all(not abs(vectors[[i]] - vectors[[0]]).sum() for i in range(vectors.shape[0] - 1, 0, -1)):
+            raise DataError("The recipe gives every training image the same vector, so there is nothing to learn.")
+
+        def fitted_kernel() -> Kernel:
+            kernel = self._whole_kernel()
+            timed("kernel", call, kernel.fit, vectors, training.numbers, seed=self.seed)
+            return kernel
+
+        shared: Memo | None = None
+        if memo is None:
+            kernel = fitted_kernel()
+        else:
+            key = self.vectors_key() + signature(self.kernel)
+            kernel, shared = remember(memo, key, lambda: (RememberingKernel(fitted_kernel()), Memo()))
+        extras = {"seed": self.seed, "groups": training.group_numbers, "shared": shared}
+        timed("classifier", call, self.classifier.with_kernel(kernel).fit, vectors, training.numbers, **extras)
 
 
 def fingerprints(names: Iterable[Any]) -> np.ndarray:

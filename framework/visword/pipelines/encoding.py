@@ -1,47 +1,72 @@
 """Images → vectors."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from visword.components import call, learned
-from visword.errors import DataError, ImageError, ViswordError, warn
+from visword.components import call, learned, param, parameters
+from visword.contracts import DotProduct, Kernel, Traits, Transform
+from visword.errors import DataError, ImageError, RecipeError
 from visword.features import Features
-from visword.matrices import Matrix, all_finite, as_matrix, stack_rows
+from visword.matrices import Matrix, join_columns, stack_rows
 from visword.parallel import parallel_map, use_jobs
-from visword.pipelines.base import Pipeline
-from visword.pipelines.channel import Channel
-from visword.pipelines.images import Images, as_sources, survey
-from visword.pipelines.sampling import fit_on_sample
+from visword.pipelines.base import Pipeline, mention_shrinking
+from visword.pipelines.chain import Chain, Channel
+from visword.pipelines.images import Training, as_sources, survey
+from visword.pipelines.lines import Line, Memo, normalized, remember, signature
+from visword.pipelines.sampling import fit_lines, in_turns
+from visword.pipelines.visits import Encoded, Visit, gather, mention_blank, raising
+from visword.pipelines.weights import MAX_IMAGES, learn_weights
 from visword.progress import timed, track
-from visword.readers.listing import some
-from visword.readers.images import ReadSettings, Source, find_range, name_of
+from visword.readers.images import ImageInfo, Source, find_range, name_of
+from visword.recipes.building import under
 
-
-class Encoded(NamedTuple):
-    """What became of one image."""
-
-    name: str
-    vector: Matrix | None  #: one row; None if the image cannot be read
-    has_features: bool
-    error: ImageError | None = None
+#: The settings that move into the channels, where there are some.
+CHAIN_SETTINGS = tuple(name for name in parameters(Chain) if name != "normalize")
 
 
 @dataclass(kw_only=True)
-class EncodingPipeline(Channel, Pipeline):
+class EncodingPipeline(Chain, Pipeline):
     """Learns a vocabulary from images, labelled or not, and gives one vector an image."""
 
     task = "encoding"
 
+    channels: Sequence[Channel] = param((), "Several chains, in place of the one from detector to pooler.")
+    combine: Literal["vectors", "kernels"] = param("vectors", "Join the channels' vectors, or sum their kernels.")
+    weights: Literal["learn"] | Sequence[float] = param("learn", "Each channel's weight in the kernel.", ge=0)
+
     #: The black and white levels that training found for images deeper than 8 bits.
     range_: Any = learned()
     image_count_: int = learned()
+    weights_: list[float] = learned()
+    widths_: list[int] = learned()
 
     def validate(self) -> None:
         self.traits()
+
+    def traits(self) -> Traits:
+        if not self.channels:
+            return super().traits()
+        for name in CHAIN_SETTINGS:
+            if getattr(self, name) not in (None, [], ()):
+                raise RecipeError("with channels, this belongs inside each of them.", (name,))
+        if not isinstance(self.weights, str) and (len(self.weights) != len(self.channels) or not any(self.weights)):
+            raise RecipeError(f"expected learn, or {len(self.channels)} weights that are not all 0.", ("weights",))
+        if self.combine == "kernels" and self.normalize:
+            raise RecipeError("with combine: kernels, this belongs inside each channel.", ("normalize",))
+        parts = []
+        for i, channel in enumerate(self.channels):
+            with under("channels", i):
+                if channel.kernel is not None and self.combine != "kernels":
+                    raise RecipeError("a channel has its own kernel only with combine: kernels.", ("kernel",))
+                parts.append(channel.traits())
+        return self._normalized(Traits(signed=any(t.signed for t in parts), sparse=any(t.sparse for t in parts)))
+
+    def to_recipe(self) -> dict[str, Any]:
+        unused = CHAIN_SETTINGS if self.channels else ("channels", "combine", "weights")
+        return {key: value for key, value in super().to_recipe().items() if key not in unused}
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, *, skip_bad: bool = False) -> Self:
         """Learn from images, given as paths or arrays. `skip_bad` leaves out those that cannot be read."""
@@ -51,8 +76,7 @@ class EncodingPipeline(Channel, Pipeline):
             images, kept = survey(sources, fitted.read.settings(), skip_bad=skip_bad)
             if images is not sources:
                 fitted.mention_shrinking(images.infos)
-            fitted.range_, fitted.image_count_ = find_range(images.infos), len(images)
-            fitted._learn(images, *(None if column is None else column[kept] for column in (y, groups)))
+            fit_together([fitted], Training(images, *(c if c is None else c[kept] for c in (y, groups))))
         self.fitted_ = fitted
         return self
 
@@ -69,86 +93,124 @@ class EncodingPipeline(Channel, Pipeline):
 
     def encode(self, X: Any) -> Iterator[Encoded]:
         """Stream the images' vectors, in order. An image that cannot be read does not stop the others."""
-        return self.fitted_._encode(as_sources(X), normalize=True, jobs=self.jobs)
-
-    def features(self, image: Source) -> Features:
-        """The descriptors that the coder sees, with keypoints in the coordinates of the upright original."""
-        fitted = self.fitted_
-        picture = fitted.picture(image, fitted.read.settings(fitted.range_))
-        keypoints, rows = fitted.projected(fitted.extract(picture.pixels))
-        return Features(keypoints.rescaled(picture.size), rows)
-
-    # The methods below run on the fitted copy.
-
-    def _learn(self, images: Images, y: np.ndarray | None, groups: np.ndarray | None) -> None:
-        numbers = None if y is None else np.unique(y, return_inverse=True)[1]
-        self._learn_words(images, numbers)
-        if any(transform.learns for transform in self.normalize):
-            self._learn_vectors(images, numbers)
-
-    def _learn_words(self, images: Images, y: np.ndarray | None) -> None:
-        extractor = _Extractor(self, images, self.read.settings(self.range_))
-        fit_on_sample(self, extractor.features, len(images), y, self.seed)
-
-    def _learn_vectors(self, images: Images, y: np.ndarray | None) -> Matrix:
-        """Fit `normalize`, and return the training vectors."""
-        vectors = stack_rows((item.vector for item in raising(self._encode(images, normalize=False))), len(images))
-        for transform in self.normalize:
-            timed("normalize", call, transform.fit, vectors, y, seed=self.seed)
-            vectors = as_matrix(timed("normalize", transform.transform, vectors))
-        return vectors
-
-    def _encode(self, sources: Any, *, normalize: bool, jobs: int | None = None) -> Iterator[Encoded]:
-        extractor = _Extractor(self, sources, self.read.settings(self.range_))
+        fitted, sources, lines = self.fitted_, as_sources(X), self.fitted_.lines()
 
         def encode(i: int) -> Encoded:
-            name = name_of(sources[i])
+            visit = Visit(sources, i)
             try:
-                features = extractor.features(i)
+                vectors, flags = zip(*visit.vectors(lines), strict=True)
             except ImageError as error:
-                return Encoded(name, None, False, error)
-            vector = self.pooled(features)
-            vector = self.normalized(vector) if normalize else vector
-            if not all_finite(vector):
-                raise ViswordError(f"{name}: a stage of the recipe gave NaN or infinity for this image.")
-            rows = features.descriptors
-            return Encoded(name, vector, bool(rows[len(rows) // 2 :][:1].any() or rows.any()))
+                return Encoded(visit.name, None, False, error)
+            return Encoded(visit.name, fitted.finish(lines, vectors), any(flags))
 
-        yield from track(parallel_map(encode, range(len(sources)), jobs), len(sources), "Encoding")
+        return iter(track(parallel_map(encode, range(len(sources)), self.jobs), len(sources), "Encoding"))
+
+    def features(self, image: Source, channel: int = 0) -> Features:
+        """The descriptors that the coder sees, with keypoints in the coordinates of the upright original."""
+        line = self.fitted_.lines()[channel]
+        picture = line.picture(image, {})
+        parts = [line.projected(line.extract(picture.pixels, tile), {}) for tile in line.tiles(picture.pixels)]
+        keypoints, rows = Features.joined(parts)
+        return Features(keypoints.rescaled(picture.size), rows)
+
+    def mention_shrinking(self, infos: Sequence[ImageInfo]) -> None:
+        mention_shrinking(self.preprocess, "preprocess", infos)
+        for i, channel in enumerate(self.channels):
+            mention_shrinking(channel.preprocess, f"channels.{i}.preprocess", infos)
+
+    # The engine calls the methods below on the fitted copy.
+
+    def lines(self) -> list[Line]:
+        settings = self.read.settings(self.state().get("range_"))
+        lines = [Line(c, settings, [*self.preprocess, *c.preprocess], self.seed) for c in self.channels]
+        return lines or [Line(self, settings, self.preprocess, self.seed)]
+
+    def vectors_key(self) -> str:
+        """Equal for pipelines that give equal vectors."""
+        joining = [self.combine, self.weights, self.normalize, self.channel_kernels()] if self.channels else []
+        return signature([[line.keys.finished for line in self.lines()], joining])
+
+    def finish(self, lines: Sequence[Line], vectors: Sequence[Matrix]) -> Matrix:
+        """The final vectors, from those that the workers made for each line."""
+        parts = [normalized(line.late, part) for line, part in zip(lines, vectors, strict=True)]
+        return normalized(self.normalize, self._joined(parts)) if self.channels else parts[0]
+
+    def channel_kernels(self) -> list[Kernel]:
+        return [channel.kernel or DotProduct() for channel in self.channels]
+
+    def _begin(self, training: Training) -> None:
+        self.range_, self.image_count_ = find_range(training.images.infos), len(training.images)
+
+    def _needs_vectors(self) -> bool:
+        return bool(self.channels) or any(transform.learns for transform in self.normalize)
+
+    def _learn_vectors(self, gathered: dict[str, Any], training: Training, memo: Memo) -> Matrix:
+        """Fit what comes between the workers' vectors and the final ones, and return those."""
+        parts = [
+            _learn_transforms(line.late, gathered[line.keys.vector][0], training, self.seed, line.keys.finished, memo)
+            for line in self.lines()
+        ]
+        if not self.channels:
+            return parts[0]
+        key = self.vectors_key()
+        self.widths_ = [part.shape[1] for part in parts]
+        self.weights_ = timed("weights", self._learn_weights, parts, training, memo)
+        joined = remember(memo, ("joined", key), self._joined, parts)
+        return _learn_transforms(self.normalize, joined, training, self.seed, key, memo)
+
+    def _learn_weights(self, parts: list[Matrix], training: Training, memo: Memo) -> list[float]:
+        kernels = self.channel_kernels()
+        for kernel, part in zip(kernels, parts, strict=True):
+            call(kernel.fit, part, training.numbers, seed=self.seed)
+        if not isinstance(self.weights, str):
+            return list(self.weights)
+
+        def learn() -> list[float]:
+            rows = np.sort(in_turns(len(training.images), training.numbers, self.seed)[:MAX_IMAGES])
+            grams = [k(p if len(rows) == p.shape[0] else p[rows]) for k, p in zip(kernels, parts, strict=True)]
+            y = None if training.numbers is None else training.numbers[rows]
+            return learn_weights(grams, y, training.group_numbers[rows]).tolist()
+
+        return remember(memo, ("weights", self.vectors_key()), learn)
+
+    def _joined(self, parts: list[Matrix]) -> Matrix:
+        return join_columns(parts, np.sqrt(self.weights_) if self.combine == "vectors" else np.ones(len(parts)))
+
+    def _learn_rest(self, vectors: Matrix, training: Training, memo: Memo | None) -> None:
+        """Fit what comes after the vectors. `memo` is given where other settings are fitted beside these."""
 
 
-class _Extractor:
-    """The features of a run's images, from its store where they are kept."""
-
-    def __init__(self, pipeline: EncodingPipeline, sources: Any, settings: ReadSettings) -> None:
-        self.pipeline, self.sources, self.settings = pipeline, sources, settings
-        self.key = repr((settings, pipeline.preprocess, pipeline.detector, pipeline.descriptor))
-
-    def features(self, i: int) -> Features:
-        if not isinstance(self.sources, Images):
-            return self._extract(i)
-        key = (self.key, self.sources.infos[i].digest)
-        if (features := self.sources.store.get(key)) is None:
-            start = time.thread_time()
-            features = self._extract(i)
-            self.sources.store.offer(key, features, time.thread_time() - start)
-        return features
-
-    def _extract(self, i: int) -> Features:
-        return self.pipeline.extract(self.pipeline.picture(self.sources[i], self.settings).pixels)
+def fit_together(pipelines: Sequence[EncodingPipeline], training: Training) -> None:
+    """Fit validated pipelines in place. What their settings have in common is computed once."""
+    for pipeline in pipelines:
+        pipeline._begin(training)
+    lines = [line for pipeline in pipelines for line in pipeline.lines()]
+    fit_lines(lines, training)
+    if not any(pipeline._needs_vectors() for pipeline in pipelines):
+        return
+    gathered, memo = gather(lines, training.images), Memo()
+    blank = np.flatnonzero(~np.any([flags for _, flags in gathered.values()], axis=0))
+    mention_blank([name_of(training.images[i]) for i in blank])
+    vectors = [pipeline._learn_vectors(gathered, training, memo) for pipeline in pipelines]
+    del gathered, memo  # the channels' own vectors may be large
+    shared = Memo() if len(pipelines) > 1 else None
+    for pipeline, final in zip(pipelines, vectors, strict=True):
+        pipeline._learn_rest(final, training, shared)
 
 
-def raising(items: Iterator[Any]) -> Iterator[Any]:
-    """Pass results on, stop at an image that cannot be read, and at the end name those with no features."""
-    blank = []
-    for item in items:
-        if item.error:
-            raise item.error
-        if not item.has_features:
-            blank.append(item.name)
-        yield item
-    if blank:
-        warn(f"No features were found in {some(blank)}.")
+def _learn_transforms(
+    transforms: Sequence[Transform], vectors: Matrix, training: Training, seed: int, key: str, memo: Memo
+) -> Matrix:
+    def learn(vectors: Matrix) -> tuple[Sequence[Transform], Matrix]:
+        for transform in transforms:
+            timed("normalize", call, transform.fit, vectors, training.numbers, seed=seed)
+            vectors = normalized([transform], vectors)
+        return transforms, vectors
+
+    fitted, vectors = remember(memo, key, learn, vectors)
+    for transform, twin in zip(transforms, fitted, strict=True):
+        vars(transform).update(vars(twin))
+    return vectors
 
 
 def _column(values: Any, what: str, count: int) -> np.ndarray | None:

@@ -4,37 +4,37 @@ import os
 import threading
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from visword.errors import DataError, ImageError, warn
-from visword.features import Features
 from visword.parallel import parallel_map
 from visword.progress import timed, track
 from visword.readers.datasets import Dataset
 from visword.readers.images import ImageInfo, ReadSettings, Source, inspect_image
 
 
-class FeatureStore:
-    """Features that took long to extract for their size, kept up to a budget for the next pass or fold."""
+class Store:
+    """Results that took long for their size, kept up to a budget for the next pass or fold."""
 
     BUDGET = 512 << 20
     SECONDS_PER_BYTE = 5e-9
 
     def __init__(self) -> None:
-        self._kept: dict[Hashable, Features] = {}
+        self._kept: dict[Hashable, Any] = {}
         self._room = self.BUDGET
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable) -> Features | None:
+    def get(self, key: Hashable) -> Any:
         return self._kept.get(key)
 
-    def offer(self, key: Hashable, features: Features, seconds: float) -> None:
-        size = features.descriptors.nbytes + 20 * len(features.keypoints) + 1000
+    def offer(self, key: Hashable, result: Any, size: int, seconds: float) -> None:
+        size += 1000  # the objects around the arrays
         with self._lock:
             if size <= self._room and seconds > size * self.SECONDS_PER_BYTE:
-                self._kept[key] = features
+                self._kept[key] = result
                 self._room -= size
 
 
@@ -44,7 +44,7 @@ class Images(Sequence[Source]):
 
     sources: list[Source]
     infos: list[ImageInfo]
-    store: FeatureStore = field(default_factory=FeatureStore)
+    store: Store = field(default_factory=Store)
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -54,6 +54,40 @@ class Images(Sequence[Source]):
 
     def subset(self, which: Sequence[int] | np.ndarray) -> "Images":
         return replace(self, sources=[self.sources[i] for i in which], infos=[self.infos[i] for i in which])
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    images: Images
+    labels: np.ndarray | None
+    groups: np.ndarray | None
+
+    @cached_property
+    def numbers(self) -> Any:
+        """Each image's place among the sorted labels, if there are labels."""
+        return None if self.labels is None else np.unique(self.labels, return_inverse=True)[1]
+
+    @cached_property
+    def group_numbers(self) -> np.ndarray:
+        """The groups, joined wherever they hold identical images."""
+        return join_groups([info.digest for info in self.images.infos], self.groups)
+
+    def subset(self, which: np.ndarray) -> "Training":
+        return Training(self.images.subset(which), *(c if c is None else c[which] for c in (self.labels, self.groups)))
+
+
+def join_groups(*names: Any) -> np.ndarray:
+    """Number the images' groups, where images that share a name in any of the lists are one group."""
+    columns = [np.unique(np.asarray(column), return_inverse=True)[1] for column in names if column is not None]
+    first = np.arange(len(columns[0]))
+    while True:
+        before = first
+        for column in columns:
+            lowest = np.full(len(first), len(first))
+            np.minimum.at(lowest, column, first)
+            first = first[lowest[column]]
+        if np.array_equal(first, before):
+            return np.unique(first, return_inverse=True)[1]
 
 
 def as_sources(X: Any) -> Sequence[Source]:

@@ -25,24 +25,34 @@ _MAX_MANIFEST_BYTES = 64 << 20
 
 def write_model(path: AnyPath, recipe: dict[str, Any], fitted: Component) -> None:
     arrays: dict[str, np.ndarray] = {}
-    parts = dict(_walk(fitted))
-    entries = {registry().entry_of(type(part)): None for part in parts.values() if part.kind}
+    entries = {registry().entry_of(type(part)): None for _, part in _walk(fitted) if part.kind}
     manifest = {
         "format": FORMAT,
         "visword": __version__,
         "recipe": recipe,
         "components": [{"kind": e.kind, "name": e.name, "package": e.package, "version": e.version} for e in entries],
-        "state": {
-            key: {name: _store(value, arrays, f"{type(part).__name__}.{name}") for name, value in state.items()}
-            for key, part in parts.items()
-            if (state := part.state())
-        },
+        "state": _states(fitted, arrays),
     }
     with writing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.comment = MODEL_MARK
         # Members carry no date, so equal models are equal files.
         archive.writestr(zipfile.ZipInfo(_MANIFEST), json.dumps(manifest, indent=1))
         write_arrays(archive, arrays)
+
+
+def stored_bytes(fitted: Component) -> int:
+    """The size of the arrays that the model file would hold."""
+    arrays: dict[str, np.ndarray] = {}
+    _states(fitted, arrays)
+    return sum(array.nbytes for array in arrays.values())
+
+
+def _states(fitted: Component, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    return {
+        key: {name: _store(value, arrays, f"{type(part).__name__}.{name}") for name, value in state.items()}
+        for key, part in _walk(fitted)
+        if (state := part.state())
+    }
 
 
 def write_arrays(archive: zipfile.ZipFile, arrays: dict[str, np.ndarray]) -> None:

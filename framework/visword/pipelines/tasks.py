@@ -41,6 +41,7 @@ def load(path: AnyPath, overrides: Mapping[str, Any] | None = None, *, jobs: int
         changed = assemble(Recipe(fitted.to_recipe()).override(overrides))
         for name in _OPEN_IN_MODELS:
             setattr(fitted, name, getattr(changed, name))
+    fitted.connect()
     model = fitted.checked().set_params(jobs=jobs)
     model.fitted_ = fitted
     return model

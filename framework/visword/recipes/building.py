@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from visword.components import Component, Parameter, parameters
 from visword.contracts import KINDS
-from visword.errors import RecipeError, suggest
+from visword.errors import RecipeError, UnknownSetting, suggest
 from visword.recipes.values import checked, expectation, is_optional, part_type, plain
 from visword.registry import registry
 
@@ -30,7 +30,7 @@ def build(base: type[C], spec: Any, packages: Packages | None = None) -> C:
     fields = parameters(cls)
     for name in given:
         if name not in fields:
-            raise RecipeError(f"unknown setting. {suggest(name, fields)}", (name,))
+            raise UnknownSetting(f"unknown setting. {suggest(name, fields)}", (name,))
     values = {}
     for name, parameter in fields.items():
         with under(name):

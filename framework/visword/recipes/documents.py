@@ -14,6 +14,9 @@ from visword.registry import registry
 
 RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 
+# What a recipe that brings channels does not inherit from one that has none.
+_CHAIN = ("tile", "detector", "descriptor", "project", "vocabulary", "coder", "pooler", "normalize")
+
 
 @dataclass
 class Recipe:
@@ -44,7 +47,7 @@ class Recipe:
         except RecipeError as error:
             prefixes = (error.key[:n] for n in range(len(error.key), -1, -1))
             where = next((self.origins[key] for key in prefixes if key in self.origins), "")
-            raise RecipeError(error.problem, error.key, error.where or where) from error.__cause__
+            raise type(error)(error.problem, error.key, error.where or where) from error.__cause__
 
     def _resolve(self, steps: list[str], where: str) -> Key:
         """The key of a dotted path, in which a list's item goes by its number or its name."""
@@ -67,6 +70,9 @@ class Recipe:
     def _assign(self, key: Key, value: Any) -> None:
         if key == ("task",) and value != self.data.get("task", "classification"):
             self.leftovers = set(self.data)
+        if key == ("channels",) and not self.data.get("channels"):
+            for inherited in _CHAIN:
+                self.data.pop(inherited, None)
         if len(key) > 1 and key[-1] == "name":
             key, value = key[:-1], {"name": value}
         self.leftovers.discard(str(key[0]))
@@ -137,7 +143,7 @@ def _layer(data: dict[str, Any], origins: dict[Key, str], folder: Path, children
             if len(children) > MAX_DEPTH:
                 raise RecipeError(f"a chain of recipes may be {MAX_DEPTH} long at most.", ("extends",))
         recipe = _read(path, children)
-    for key in sorted(data, key=lambda key: key != "task"):
+    for key in sorted(data, key=lambda key: key not in ("task", "channels")):
         recipe._assign((key,), data[key])
     recipe.origins.update(origins)
     return recipe

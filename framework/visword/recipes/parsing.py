@@ -41,7 +41,10 @@ def dump(recipe: dict[str, Any]) -> str:
     lines = []
     for key, value in recipe.items():
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-            lines += [f"{key}:", *(f"  - {dump_value(item)}" for item in value)]
+            lines.append(f"{key}:")
+            for item in value:
+                text = dump_value(item) if "name" in item or not item else dump(item).rstrip()
+                lines.append("  - " + text.replace("\n", "\n    "))
         else:
             lines.append(f"{key}: {dump_value(value)}")
     return "\n".join(lines) + "\n"

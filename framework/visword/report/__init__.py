@@ -5,24 +5,32 @@ from typing import Any
 import numpy as np
 
 from visword import __version__
-from visword.evaluation.results import Evaluation, percent
+from visword.evaluation.comparison import Comparison
+from visword.evaluation.results import Evaluation, percent, points
 from visword.outputs import REPORT_MARK, AnyPath, check_output, writing
 from visword.parallel import use_jobs
-from visword.recipes.parsing import dump
+from visword.recipes.parsing import dump, dump_value
 
 # With more classes a matrix cannot be read, and the commonest confusions are listed instead.
 _MATRIX_CLASSES = 120
 
 
-def write_report(result: Evaluation, path: AnyPath, *, title: str = "Evaluation", force: bool = False) -> None:
-    """Write the scores, the confusions, the worst mistakes, the visual words and the recipe."""
+def write_report(
+    outcome: Evaluation | Comparison, path: AnyPath, *, title: str = "Evaluation", force: bool = False
+) -> None:
+    """Write the scores, the confusions, the worst mistakes, the visual words and the recipe.
+
+    For a comparison, its table comes first and the rest is about the best row.
+    """
     from visword.report.pictures import word_samples, worst_mistakes
 
     check_output(path, "report", force=force)
+    comparison, result = (None, outcome) if isinstance(outcome, Evaluation) else (outcome, outcome.best.result)
     with use_jobs(result.model.jobs):
         mistakes, words = worst_mistakes(result), word_samples(result)
     page = render(
-        "evaluation.html",
+        "comparison.html" if comparison else "evaluation.html",
+        comparison=comparison,
         title=title,
         result=result,
         shares=result.confusion / np.maximum(result.support, 1)[:, None],
@@ -45,7 +53,7 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters["percent"] = percent
+    pages.filters.update(percent=percent, points=points, yaml=dump_value)
     return pages.get_template(template).render(mark=REPORT_MARK, version=__version__, **values)
 
 

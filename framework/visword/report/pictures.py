@@ -53,15 +53,17 @@ def worst_mistakes(result: Evaluation) -> list[Mistake]:
 
 def word_samples(result: Evaluation) -> list[Word]:
     """For words from common to rare, the patches nearest to them, from different images where possible."""
-    fitted, trial = result.model.fitted_, result.trials[-1]
-    if fitted.vocabulary is None:
+    trial = result.trials[-1]
+    line = next((line for line in result.model.fitted_.lines() if line.chain.vocabulary is not None), None)
+    if line is None:
         return []
     pool = trial.train if len(trial.train) else trial.test
     chosen = np.random.default_rng(0).permutation(pool)[:_WORD_IMAGES]
 
     def cut(i: int) -> tuple[np.ndarray, list[Image.Image]]:
-        pixels = fitted.picture(result.paths[i], fitted.read.settings(fitted.range_)).pixels
-        features = fitted.projected(fitted.extract(pixels))
+        pixels = line.picture(result.paths[i], {}).pixels
+        tiles = line.tiles(pixels)
+        features = line.projected(line.extract(pixels, tiles[i % len(tiles)]), {})
         points, rows = features.take(np.random.default_rng(i).permutation(len(features.keypoints))[:_PATCHES_AN_IMAGE])
         image = Image.fromarray(to_uint8(pixels))
         return rows, [
@@ -71,7 +73,7 @@ def word_samples(result: Evaluation) -> list[Word]:
     found = list(parallel_map(cut, chosen.tolist()))
     patches = [patch for _, cuts in found for patch in cuts]
     source = np.repeat(np.arange(len(found)), [len(cuts) for _, cuts in found])
-    rows, words = _real(np.concatenate([rows for rows, _ in found])), _real(fitted.vocabulary.words_)
+    rows, words = _real(np.concatenate([rows for rows, _ in found])), _real(line.chain.vocabulary.words_)
     if not patches or rows.shape[1:] != words.shape[1:]:
         return []
     nearest = np.concatenate(

@@ -18,8 +18,8 @@ class KNN(Classifier):
     neighbors: int = param(1, "Training images that vote, each with its similarity.", ge=1)
     balanced: bool = param(True, "Weigh the votes so that a rare class counts as much as a common one.")
 
-    def fit(self, X: Matrix, y: Any = None) -> Self:
-        self.vectors_ = as_matrix(X).copy()
+    def fit(self, X: Matrix, y: Any = None, shared: dict[Any, Any] | None = None) -> Self:
+        self.vectors_ = as_matrix(X).copy() if shared is None else X  # in tuning, settings share one Gram matrix
         self.classes_, self.numbers_ = number_classes(self.vectors_, y)
         self.lengths_ = np.sqrt(np.maximum(self.kernel_diagonal(self.vectors_), 1e-30))
         return self

@@ -24,22 +24,31 @@ class SVM(Classifier):
     C: float = param(10.0, "The cost of a training error; smaller values give smoother rules.", gt=0)
     balanced: bool = param(True, "Weigh the images so that a rare class counts as much as a common one.")
 
-    def fit(self, X: Matrix, y: Any = None) -> Self:
+    def fit(self, X: Matrix, y: Any = None, shared: dict[Any, Any] | None = None) -> Self:
         X = as_matrix(X)
         self.classes_, numbers = number_classes(X, y)
         gram = np.ascontiguousarray(self.gram(X, X), np.float64)
         costs = self.C * (class_weights(numbers)[numbers] if self.balanced else np.ones(len(numbers)))
-        solver = Solver()
+        solver, free = Solver(), ({} if shared is None else shared.setdefault(SVM, {}))
 
         def solve(number: int) -> np.ndarray:
-            return solver.solve(gram, numbers == number, costs)
+            # A machine with no coefficient at its bound is the solution for all costs that it stays under.
+            if number not in free or (np.abs(free[number][:-1]) > costs).any():
+                solution = solver.solve(gram, numbers == number, costs)
+                if (np.abs(solution[:-1]) >= (1 - 1e-9) * costs).any():
+                    return solution
+                free[number] = solution
+            return free[number]
 
         if len(self.classes_) == 2:
             solutions = np.outer(solve(1), [-1, 1])
         else:
             solutions = np.column_stack(list(parallel_map(solve, range(len(self.classes_)))))
-        support = np.flatnonzero(solutions[:-1].any(axis=1))
-        self.support_vectors_, self.coefficients_ = X[support], solutions[support]
+        if shared is None:
+            support = np.flatnonzero(solutions[:-1].any(axis=1))
+            self.support_vectors_, self.coefficients_ = X[support], solutions[support]
+        else:  # with all rows kept, the settings share the Gram matrix of the test images too
+            self.support_vectors_, self.coefficients_ = X, solutions[:-1]
         self.intercept_ = solutions[-1].copy()
         return self
 

@@ -3,11 +3,16 @@
 import numpy as np
 
 from visword import Kernel, Matrix, is_sparse, parallel_blocks
+from visword_plugins.kernels.sparse import PRODUCT, sparse_gram
 from visword_plugins.rows import squared_norms
 
 
 class Linear(Kernel):
     """The dot product; with normalize, the cosine."""
+
+    @property
+    def is_linear(self) -> bool:
+        return not self.normalize
 
     def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
         return dot_products(A, B)
@@ -18,8 +23,7 @@ class Linear(Kernel):
 
 def dot_products(A: Matrix, B: Matrix) -> np.ndarray:
     if is_sparse(A) or is_sparse(B):
-        products = A @ B.T
-        return products.toarray() if is_sparse(products) else products
+        return sparse_gram(A, B, PRODUCT, dot_products)
     gram = np.empty((len(A), len(B)), np.float32)
 
     def fill(block: slice) -> None:

@@ -15,7 +15,7 @@ from functools import lru_cache
 import numpy as np
 
 from visword import Cells, Codes, Keypoints, Matrix, Pooler, RecipeError, Traits, compiled, param
-from visword_plugins.poolers.cells import Reduce, reduce_cells
+from visword_plugins.poolers.cells import Reduce, merge_tiles, reduce_cells
 
 MAX_CELLS = 65_536
 
@@ -45,6 +45,9 @@ class Pyramid(Pooler):
         shapes, weights = self._layout()
         cells = Cells(_cell_numbers(keypoints.xy, *keypoints.image_size, shapes), len(weights))
         return reduce_cells(abs(codes) if self.absolute else codes, cells, self.reduce, weights)
+
+    def merge(self, a: Matrix, b: Matrix, share: float) -> Matrix:
+        return merge_tiles(a, b, share, self.reduce)
 
     def _layout(self) -> tuple[np.ndarray, np.ndarray]:
         weights = self.weights or ([1] * len(self.grids) if self.reduce == "max" else [])

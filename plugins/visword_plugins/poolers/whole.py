@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from visword import Cells, Codes, Keypoints, Matrix, Pooler, Traits, param
-from visword_plugins.poolers.cells import Reduce, reduce_cells
+from visword_plugins.poolers.cells import Reduce, merge_tiles, reduce_cells
 
 
 class Avg(Pooler):
@@ -26,6 +26,9 @@ class Max(Pooler):
 
     def pool(self, codes: Codes, keypoints: Keypoints) -> Matrix:
         return _one_cell(abs(codes) if self.absolute else codes, "max")
+
+    def merge(self, a: Matrix, b: Matrix, share: float) -> Matrix:
+        return merge_tiles(a, b, share, "max")
 
 
 def _one_cell(codes: Codes, reduce: Reduce) -> Matrix:

@@ -1,0 +1,52 @@
+"""Scores on the terminal."""
+
+from visword.cli.terminal import show, show_table
+from visword.evaluation.comparison import Comparison
+from visword.evaluation.grid import describe
+from visword.evaluation.results import Evaluation, percent, points
+from visword.evaluation.tuning import Tuning
+
+
+def show_scores(result: Evaluation) -> None:
+    rows = zip(result.classes, map(percent, result.precision), map(percent, result.recall), result.support, strict=True)
+    show_table(("class", "precision", "recall", "tests"), rows, numbers=range(1, 4))
+    show("\nSeconds: " + ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in result.seconds.items()))
+    spread = "" if result.deviation is None else f"; deviation between splits {percent(result.deviation)}"
+    accuracy, (low, high) = percent(result.mean_per_class_accuracy), map(percent, result.interval)
+    show(f"\nMean per-class accuracy: {accuracy} (95 % interval {low} to {high}{spread})")
+    show(f"Overall accuracy:        {percent(result.overall_accuracy)}")
+    _show_setting(result, result.notes)
+
+
+def show_comparison(comparison: Comparison) -> None:
+    header = ("mean per-class", "95 % interval", "against row 1", "95 % interval", "seconds", "model, MB", "settings")
+    rows: list[tuple[str, ...]] = []
+    for row in comparison.rows:
+        accuracy, interval = percent(row.result.mean_per_class_accuracy), " to ".join(map(percent, row.result.interval))
+        gain = (points(row.difference), " to ".join(map(points, row.difference_interval))) if rows else ("", "")
+        costs = f"{row.result.seconds['total']:.1f}", f"{row.model_bytes / 1e6:.2f}"
+        rows.append((accuracy, interval, *gain, *costs, row.label))
+    show_table(header, rows, numbers=range(6))
+    if any(describe(row.settings) != row.label for row in comparison.rows):
+        show("\nEvery setting that differs:")
+        for row in comparison.rows:
+            show(f"  {row.label}: {describe(row.settings)}")
+    show()
+    _show_setting(comparison.best.result, comparison.notes)
+
+
+def show_tuning(result: Tuning) -> None:
+    scored = zip(result.scores, result.candidates, strict=True)
+    show_table(("mean per-class", "settings"), ((percent(score), c.label) for score, c in scored), numbers=[0])
+    show(f"\nBest: {result.winner.label}, in {result.folds} folds of {result.unit}")
+    show("The winner's score is optimistic. For one to publish, run evaluate with --tune, or test on new images.")
+    for note in result.notes:
+        show(f"Note: {note}")
+
+
+def _show_setting(result: Evaluation, notes: list[str]) -> None:
+    show(f"Chance:                  {percent(result.chance)}")
+    show(f"Tested:                  {result.unit}")
+    show(f"Protocol:                {result.protocol}")
+    for note in notes:
+        show(f"Note: {note}")

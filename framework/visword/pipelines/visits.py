@@ -1,0 +1,149 @@
+"""One worker's visit to one image: from the file to a vector for each line."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from visword.errors import ImageError, ViswordError, warn
+from visword.features import Features
+from visword.matrices import Matrix, RowStack, all_finite, byte_size
+from visword.parallel import parallel_map
+from visword.pipelines.images import Images
+from visword.pipelines.lines import Line, Memo, normalized, remember
+from visword.progress import track
+from visword.readers.images import Source, name_of
+from visword.readers.listing import some
+
+# The tiles of one image that a sample is drawn from.
+_SAMPLED_TILES = 4
+
+
+class Found(NamedTuple):
+    """A line's vector for an image, before the late transforms."""
+
+    vector: Matrix
+    has_features: bool
+
+
+class Visit:
+    def __init__(self, sources: Sequence[Source], i: int) -> None:
+        self.source, self.name = sources[i], name_of(sources[i])
+        self._kept = (sources.store, sources.infos[i].digest) if isinstance(sources, Images) else None
+        self._memo: Memo = {}
+
+    def vectors(self, lines: Sequence[Line]) -> list[Found]:
+        found = []
+        for line in lines:
+            if line.learns:
+                found.append(remember(self._memo, line.keys.vector, self._vector, line, lines))
+            else:  # the same in every fold
+                found.append(self._stored(line.keys.vector, self._vector, line, lines))
+        return found
+
+    def sample(self, line: Line, rng: np.random.Generator) -> Features:
+        """The features to draw a sample from: all of them, or those of a few tiles."""
+        if not line.chain.tile:
+            return self._features(line)[0]
+        image = self._image(line)
+        tiles = line.tiles(image)
+        return Features.joined([line.extract(image, tiles[i]) for i in rng.permutation(len(tiles))[:_SAMPLED_TILES]])
+
+    def _vector(self, line: Line, lines: Sequence[Line]) -> Found:
+        if line.chain.tile:
+            if line.keys.pooled not in self._memo:
+                self._pool_tiles([other for other in lines if other.keys.features == line.keys.features])
+            pooled, has_features = self._memo[line.keys.pooled]
+        else:
+            features, has_features = self._features(line)
+            pooled = line.pooled(features, self._memo)
+        vector = normalized(line.early, pooled)
+        if not all_finite(vector):
+            raise ViswordError(f"{self.name}: a stage of the recipe gave NaN or infinity for this image.")
+        return Found(vector, has_features)
+
+    def _pool_tiles(self, lines: Sequence[Line]) -> None:
+        """Pool lines that share their features, holding those of one tile at a time."""
+        image, distinct = self._image(lines[0]), {line.keys.pooled: line for line in lines}
+        totals: Memo = {}
+        count, has_features = 0, False
+        for tile in lines[0].tiles(image):
+            features, memo = lines[0].extract(image, tile), Memo()
+            more = len(features.keypoints)
+            if more or not count:
+                for key, line in distinct.items():
+                    vector = line.pooled(features, memo)
+                    totals[key] = (
+                        line.chain.pooler.merge(totals[key], vector, more / (count + more)) if count else vector
+                    )
+            count, has_features = count + more, has_features or _shows_something(image, features)
+        self._memo.update({key: Found(vector, has_features) for key, vector in totals.items()})
+
+    def _features(self, line: Line) -> tuple[Features, bool]:
+        def extract() -> tuple[Features, bool]:
+            image = self._image(line)
+            features = line.extract(image)
+            return features, _shows_something(image, features)
+
+        return self._stored(line.keys.features, extract)
+
+    def _image(self, line: Line) -> np.ndarray:
+        return line.picture(self.source, self._memo).pixels
+
+    def _stored(self, key: str, compute: Callable[..., Any], *args: Any) -> Any:
+        """A result that no training affects, from an earlier pass or fold if it was worth keeping."""
+        if self._kept and key not in self._memo:
+            store, digest = self._kept
+            if (result := store.get((key, digest))) is None:
+                start = time.thread_time()
+                result = compute(*args)
+                rows = result[0].descriptors if isinstance(result[0], Features) else result[0]
+                store.offer((key, digest), result, byte_size(rows) + 20 * rows.shape[0], time.thread_time() - start)
+            self._memo[key] = result
+        return remember(self._memo, key, compute, *args)
+
+
+def _shows_something(image: np.ndarray, features: Features) -> bool:
+    """False for an image of one colour, and for descriptors that are all zero. One row mostly settles it."""
+    rows = features.descriptors
+    varied = (image[len(image) // 2] != image[0, 0]).any() or (image != image[0, 0]).any()
+    return bool(varied and (rows[len(rows) // 2 :][:1].any() or rows.any()))
+
+
+def gather(lines: Sequence[Line], images: Images) -> dict[str, tuple[Matrix, np.ndarray]]:
+    """By each line's `keys.vector`: the images' vectors, and which images have features."""
+    distinct = list({line.keys.vector: line for line in lines}.values())
+    stacks, flags = [RowStack(len(images)) for _ in distinct], np.empty((len(distinct), len(images)), bool)
+    stream = parallel_map(lambda i: Visit(images, i).vectors(distinct), range(len(images)))
+    for i, results in enumerate(track(stream, len(images), "Encoding")):
+        for stack, flag, found in zip(stacks, flags, results, strict=True):
+            stack.add(found.vector)
+            flag[i] = found.has_features
+    return {line.keys.vector: (stack.matrix(), flag) for line, stack, flag in zip(distinct, stacks, flags, strict=True)}
+
+
+class Encoded(NamedTuple):
+    """What became of one image."""
+
+    name: str
+    vector: Matrix | None  #: one row; None if the image cannot be read
+    has_features: bool
+    error: ImageError | None = None
+
+
+def raising(items: Iterator[Any]) -> Iterator[Any]:
+    """Pass results on, stop at an image that cannot be read, and at the end name those with no features."""
+    blank = []
+    for item in items:
+        if item.error:
+            raise item.error
+        if not item.has_features:
+            blank.append(item.name)
+        yield item
+    mention_blank(blank)
+
+
+def mention_blank(names: list[str]) -> None:
+    if names:
+        warn(f"No features were found in {some(names)}.")
