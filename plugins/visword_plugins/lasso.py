@@ -14,7 +14,7 @@ on the way leaves A, and the line bends. An atom that depends on the active ones
 of them out: G_AA never becomes singular. The objective falls at each step, and the result is exact.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,6 +40,13 @@ def require_few_atoms(count: int) -> None:
             f"the lasso keeps the products of all pairs of words, so it takes at most {MAX_ATOMS:,}, "
             f"not {count:,}. Lower vocabulary.words."
         )
+
+
+def as_descriptors(X: np.ndarray, width: int) -> np.ndarray:
+    X = as_matrix(X)
+    if X.ndim != 2 or X.shape[1] != width:
+        raise ViswordError(f"The words have {width} values each; the descriptors are {X.shape}.")
+    return X
 
 
 class _ActiveSet(NamedTuple):
@@ -68,9 +75,7 @@ class Lasso:
 
     def solve(self, X: np.ndarray, penalty: float, positive: bool = False) -> SparseCodes:
         """The code of each row for λ = `penalty`. With `positive`, under the constraint c ≥ 0."""
-        X = as_matrix(X)
-        if X.ndim != 2 or X.shape[1] != self._width:
-            raise ViswordError(f"The words have {self._width} values each; the descriptors are {X.shape}.")
+        X = as_descriptors(X, self._width)
         most = min(self._count, self._width)
         room = (most // RUN + 1) * RUN
         active = _ActiveSet(
@@ -88,7 +93,8 @@ class Lasso:
         done = 0
         while done < len(X):
             more = max(len(index), 12 * len(X) + _BLOCK * most)
-            index, weight = (np.concatenate([v, np.empty(more, v.dtype)]) for v in (index, weight))
+            index = np.append(index, np.empty(more, np.int32))
+            weight = np.append(weight, np.empty(more, np.float32))
             done = _solve_rows(*problem, done, products, active, starts, index, weight)
         return SparseCodes(starts, index[: starts[-1]], weight[: starts[-1]], self._count)
 
@@ -124,7 +130,7 @@ def _solve_rows(
 @_step
 def _solve(products: np.ndarray, i: int, gram: np.ndarray, penalty: float, positive: bool, active: _ActiveSet) -> int:
     """Fill the active set for row i of `products`, which holds Bx. Returns its size."""
-    size = np.int64(0)
+    size: Any = np.int64(0)  # a plain 0 would have the steps compiled a second time, for that constant
     for _ in range(100 + 50 * len(active.atoms)):  # only rounding could bring it this far
         j = _most_correlated(products, i, gram, positive, active, size)
         # The search is in float32. The steps are in float64, which keeps the updated inverse accurate.

@@ -6,6 +6,7 @@ import numpy as np
 
 from visword import SparseCodes, Vocabulary
 from visword_plugins.coders.sparse import Sparse
+from visword_plugins.lasso import as_descriptors
 from visword_plugins.spams_library import PENALISED, import_spams, require_spams
 
 
@@ -17,15 +18,16 @@ class SPAMS(Sparse):
         require_spams()
 
     def encode(self, X: np.ndarray, vocabulary: Vocabulary) -> SparseCodes:
-        width = len(vocabulary.words_)
+        count, width = vocabulary.words_.shape
+        X = as_descriptors(X, width)  # SPAMS answers a wrong width by ending the process
         if not len(X):
-            return SparseCodes.from_table(np.empty((0, 1), np.int32), None, width)
+            return SparseCodes.from_table(np.empty((0, 1), np.int32), None, count)
         kept, atoms = vocabulary.derived(_distinct_atoms, vocabulary.words_)
         columns = np.asfortranarray(X.T, np.float64)
         codes = import_spams().lasso(
             columns, D=atoms, mode=PENALISED, lambda1=self.penalty, pos=self.positive, numThreads=1
         )
-        return SparseCodes(codes.indptr.astype(np.int64), kept[codes.indices], codes.data.astype(np.float32), width)
+        return SparseCodes(codes.indptr.astype(np.int64), kept[codes.indices], codes.data.astype(np.float32), count)
 
 
 def _distinct_atoms(words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

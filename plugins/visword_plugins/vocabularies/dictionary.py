@@ -26,8 +26,8 @@ class Dictionary(Vocabulary):
 
     penalty: float = param(0.15, "λ of the lasso; give the coder the same.", gt=0)
     positive: bool = param(False, "Learn for codes without negative weights.")
-    rounds: int = param(50, "Batches to learn from.", ge=1)
-    batch: int = param(4096, "Descriptors in a batch.", ge=1)
+    batch: int | None = param(None, "Descriptors in a batch. By default four a word, and at least 1,024.", ge=1)
+    rounds: int | None = param(None, "Batches to learn from. By default 50, or up to 200 small ones.", ge=1)
 
     def validate(self) -> None:
         require_few_atoms(self.words)
@@ -37,9 +37,10 @@ class Dictionary(Vocabulary):
         rng = np.random.default_rng(seed)
         order, atoms = self._start(X, rng)
         P, Q = np.zeros((self.words, self.words), np.float32), np.zeros_like(atoms)
-        size = min(self.batch, len(order))
-        for t in range(1, self.rounds + 1):
-            batch = X[order.take(np.arange(t * size, (t + 1) * size) % len(order))]
+        size, rounds = self._schedule()
+        size = min(size, len(order))
+        for t in range(1, rounds + 1):
+            batch = X[order[np.arange(t * size, (t + 1) * size) % len(order)]]
             kept = np.float32((1 - 1 / t) ** _FADING)
             P *= kept
             Q *= kept
@@ -50,6 +51,11 @@ class Dictionary(Vocabulary):
             atoms[unused] = unit_l2(X[rng.choice(order, len(unused))])
         self.words_ = atoms
         return self
+
+    def _schedule(self) -> tuple[int, int]:
+        """The size and number of the batches. An atom should move only once several codes have used it."""
+        size = self.batch or max(4 * self.words, 1024)
+        return size, self.rounds or min(max(200 * 1024 // size, 50), 200)
 
     def _start(self, X: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The rows to learn from, shuffled, and the first atoms."""
