@@ -26,12 +26,12 @@ from visword_plugins.products import PANEL, ROWS, aligned_zeros, multiply, pack
 #: G has 1 GB at this size.
 MAX_ATOMS = 16_384
 
-_BLOCK = 8 * ROWS  # descriptors whose correlations are computed together
+_BLOCK = 4 * ROWS  # descriptors whose correlations are computed together
 _STRIP = 4 * PANEL  # correlations that are held in registers at once
 _ROUNDING = 1e-6  # of float32 products, relative to their size
 
-# The steps allocate nothing. Counting references to their arrays would take as long as their arithmetic.
-_step = compiled(_nrt=False)
+# The steps are short and allocate nothing, so they are inlined and count no references to their arrays.
+_step = compiled(_nrt=False, forceinline=True)
 
 
 def require_few_atoms(count: int) -> None:
