@@ -23,23 +23,28 @@ class WordSearch:
         count, width = self.words.shape
         # Centring shortens the vectors, and with them the errors.
         self._centre = self.words.mean(axis=0)
-        self._centred = aligned_zeros((-(-count // _RUN) * _RUN, -(-width // 16) * 16))
-        self._centred[:count, :width] = self.words - self._centre
-        squares = np.square(self._centred).sum(axis=1)
+        #: The centred words, with zeros added to fill whole vectors.
+        self.padded = aligned_zeros((-(-count // _RUN) * _RUN, -(-width // 16) * 16))
+        self.padded[:count, :width] = self.words - self._centre
+        squares = np.square(self.padded).sum(axis=1)
         self._largest = float(squares.max())
         squares[count:] = np.inf
         in_bytes = byte_products.AVAILABLE
-        self._floats = None if in_bytes else pack(-2 * self._centred, squares)
-        self._bytes = pack_bytes(-2 * self._centred, squares) if in_bytes else None
+        self._floats = None if in_bytes else pack(-2 * self.padded, squares)
+        self._bytes = pack_bytes(-2 * self.padded, squares) if in_bytes else None
 
-    def nearest(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
-        """The `k` nearest words of each row, nearest first, and their squared distances."""
+    def checked(self, X: np.ndarray) -> np.ndarray:
+        """The rows as float32, if they are as wide as the words."""
         X = as_matrix(X)
         if X.ndim != 2 or X.shape[1] != self.words.shape[1]:
             raise ViswordError(f"The words have {self.words.shape[1]} values each; the descriptors are {X.shape}.")
-        k = min(k, len(self.words))
+        return X
+
+    def nearest(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """The `k` nearest words of each row, nearest first, and their squared distances."""
+        X, k = self.checked(X), min(k, len(self.words))
         index, distance = np.empty((len(X), k), np.int32), np.empty((len(X), k), np.float32)
-        _search(X, self._centre, self._centred, self._largest, self._floats, self._bytes, index, distance)
+        _search(X, self._centre, self.padded, self._largest, self._floats, self._bytes, index, distance)
         return index, distance
 
 
