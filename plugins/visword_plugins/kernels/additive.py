@@ -10,10 +10,9 @@ import numpy as np
 
 from visword import Kernel, Matrix, RecipeError, Traits, compiled, is_sparse, parallel_blocks
 from visword_plugins import simd
+from visword_plugins.kernels.sparse import MINIMUM, sparse_gram
 from visword_plugins.products import aligned_zeros
 from visword_plugins.rows import require_non_negative, row_sums
-
-MINIMUM, HARMONIC = 0, 1
 
 # A panel is eight registers of B's rows by a span of columns that fills 32 kB, to stay in the first cache.
 _PANEL = 8 * simd.LANES
@@ -48,7 +47,7 @@ class AdditiveKernel(HistogramKernel):
     def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
         self.require_histograms(A, B)
         if is_sparse(A) or is_sparse(B):
-            return sparse_gram(A, B, self.term)
+            return sparse_gram(A, B, self.term, lambda a, b: _dense_gram(a, b, self.term))
         return _dense_gram(A, B, self.term)
 
 
@@ -121,39 +120,3 @@ def _match_panel(
 def _term(term: int, a: float, b: Any) -> Any:
     """f(a, b) for a > 0 and a vector b."""
     return simd.minimum(b, a) if term == MINIMUM else (a + a) * b / (a + b)
-
-
-def sparse_gram(A: Matrix, B: Matrix, term: int) -> np.ndarray:
-    """For rows too wide for panels: B's entries are sorted by column, and A's look theirs up."""
-    from scipy.sparse import coo_array, csr_array
-
-    A, entries = csr_array(A), coo_array(B)
-    order = np.argsort(entries.col, kind="stable")
-    columns, rows, values = entries.col[order], entries.row[order], entries.data[order]
-    gram = np.zeros((A.shape[0], B.shape[0]), np.float32)
-
-    def fill(block: slice) -> None:
-        part = A[block]
-        first, last = (np.searchsorted(columns, part.indices, side) for side in ("left", "right"))
-        _match_lists(part.indptr, part.data, first, last, rows, values, term, gram[block])
-
-    parallel_blocks(fill, A.shape[0], 64)
-    return gram
-
-
-@compiled
-def _match_lists(
-    starts: np.ndarray,
-    a: np.ndarray,
-    first: np.ndarray,
-    last: np.ndarray,
-    rows: np.ndarray,
-    b: np.ndarray,
-    term: int,
-    gram: np.ndarray,
-) -> None:
-    for i in range(len(gram)):
-        for n in range(starts[i], starts[i + 1]):
-            if a[n] > 0:
-                for m in range(first[n], last[n]):
-                    gram[i, rows[m]] += simd.total(_term(term, a[n], simd.full(b[m], 1)))

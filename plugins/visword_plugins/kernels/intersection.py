@@ -1,6 +1,7 @@
 """Histogram intersection (Swain and Ballard 1991): k(a, b) = Σ min(a_i, b_i)."""
 
-from visword_plugins.kernels.additive import MINIMUM, AdditiveKernel
+from visword_plugins.kernels.additive import AdditiveKernel
+from visword_plugins.kernels.sparse import MINIMUM
 
 
 class Intersection(AdditiveKernel):

@@ -5,9 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from visword import Kernel, Matrix, as_matrix, param
+from visword import Kernel, Matrix, as_matrix, is_sparse, param
 from visword_plugins.kernels.linear import dot_products
 from visword_plugins.rows import squared_norms
+from visword_plugins.sparse_columns import narrowed
 
 
 @dataclass(kw_only=True)
@@ -18,7 +19,7 @@ class RBF(Kernel):
 
     def fit(self, X: Matrix, y: np.ndarray | None = None) -> Self:
         X = as_matrix(X)
-        mean = X.mean(axis=0, dtype=np.float64)
+        mean = (narrowed(X)[1] if is_sparse(X) else X).mean(axis=0, dtype=np.float64)
         spread = 2 * (squared_norms(X).mean(dtype=np.float64) - np.square(mean).sum())
         self.gamma_ = self.gamma or (float(1 / spread) if spread > 1e-12 else 1.0)
         return self
