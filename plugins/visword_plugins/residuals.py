@@ -8,7 +8,7 @@ in that word's columns. All words' first orders come first. Only the (descriptor
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,7 +63,10 @@ class ResidualCodes(Codes):
         if len(members) != len(self) or members.max(initial=-1) >= cells.total:
             raise ViswordError(f"Expected cells below {cells.total} for each of {len(self)} keypoints.")
         pooled = np.zeros((cells.total * self.gains.size, self.X.shape[1]), np.float32)
-        order, starts = _by_piece(members, cells.total, self.shares.row)
+        if cells.total == 1 and members.size and not members.any():
+            order, starts = np.arange(len(self.shares.row)), np.array([0, len(self.shares.row)])
+        else:
+            order, starts = _by_piece(members, cells.total, self.shares.row)
         layout = self.means, self.precisions, self.gains
         _pool(self.X, *self.shares, *layout, members, order, starts, self.absolute, maximum, pooled)
         return pooled.reshape(cells.total, self.width)
@@ -130,19 +133,26 @@ def _pool(
     for p in range(len(starts) - 1):
         if starts[p] == starts[p + 1]:
             continue
-        for n in order[starts[p] : starts[p + 1]]:
-            i, k, q = row[n], word[n], share[n]
+        for at in range(starts[p], starts[p + 1]):
+            i, k, q = row[order[at]], word[order[at]], share[order[at]]
+            larger = maximum and in_piece[k] > 0
             for d in range(0, X.shape[1], LANES):
                 z = (ragged.load(X, (i, d)) - simd.load(means, (k, d), LANES)) * simd.load(precisions, (k, d), LANES)
-                for o in range(orders):
-                    value, held = q * (z * z - 1 if o else z), simd.load(piece, (o * words + k, d), LANES)
-                    value = simd.absolute(value) if absolute else value
-                    value = simd.maximum(held, value) if maximum and in_piece[k] else held + value
-                    simd.store(piece, (o * words + k, d), value)
+                first, second = q * z, q * z * z - q
+                if absolute:
+                    first, second = simd.absolute(first), simd.absolute(second)
+                simd.store(piece, (orders * k, d), _combine(simd.load(piece, (orders * k, d), LANES), first, larger))
+                if orders == 2:
+                    simd.store(piece, (2 * k + 1, d), _combine(simd.load(piece, (2 * k + 1, d), LANES), second, larger))
             in_piece[k] += 1
         _empty_piece(piece, in_piece, gains, members[row[order[starts[p]]]], maximum, in_cell, pooled)
     if maximum:
         _count_zeros(members, in_cell, orders, pooled)
+
+
+@compiled
+def _combine(held: Any, value: Any, larger: bool) -> Any:
+    return simd.maximum(held, value) if larger else held + value
 
 
 @compiled
@@ -161,13 +171,13 @@ def _empty_piece(
             continue
         for o in range(orders):
             for d in range(0, pooled.shape[1], LANES):
-                value = gains[o, k] * simd.load(piece, (o * words + k, d), LANES)
-                simd.store(piece, (o * words + k, d), simd.full(0, LANES))
+                value = gains[o, k] * simd.load(piece, (orders * k + o, d), LANES)
+                simd.store(piece, (orders * k + o, d), simd.full(0, LANES))
                 for layer in range(len(cells)):
                     if cells[layer] >= 0:
                         at = ((cells[layer] * orders + o) * words + k, d)
-                        held, met = ragged.load(pooled, at), in_cell[cells[layer], k]
-                        ragged.store(pooled, at, simd.maximum(held, value) if maximum and met else held + value)
+                        larger = maximum and in_cell[cells[layer], k] > 0
+                        ragged.store(pooled, at, _combine(ragged.load(pooled, at), value, larger))
         for layer in range(len(cells)):
             if cells[layer] >= 0:
                 in_cell[cells[layer], k] += in_piece[k]

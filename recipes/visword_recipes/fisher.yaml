@@ -9,7 +9,7 @@ project:
   - {name: pca, dimensions: 80}
   - position
 vocabulary: {name: gmm, words: 128}
-coder: fisher
+coder: {name: fisher, negligible: 1}  # each descriptor goes to its best component alone
 pooler: avg
 normalize: [power, l2]
 classifier: {name: linear_svm, C: 10}

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from visword import DataError, Matrix, Traits, Transform, ViswordError, as_matrix, is_sparse, parallel_map, param
-from visword_plugins.affine import AffineMap
+from visword_plugins.projection import Projection
 
 _LARGEST = 4096  # side of the matrix to decompose; a table that is larger both ways is sampled
 _NARROW = 1024  # columns of the rows that are projected in tiles
@@ -59,8 +59,8 @@ class PCA(Transform):
             return (X - self.mean_) @ self.axes_.T
         return self.derived(self._lay_out, self.axes_)(X)
 
-    def _lay_out(self, axes: np.ndarray) -> AffineMap:
-        return AffineMap(axes, -axes.astype(np.float64) @ self.mean_)
+    def _lay_out(self, axes: np.ndarray) -> Projection:
+        return Projection(axes, -axes.astype(np.float64) @ self.mean_)
 
     def _in_use(self, X: Matrix) -> Matrix:
         if self.columns_ is None:

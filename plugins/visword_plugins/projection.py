@@ -10,7 +10,7 @@ from visword_plugins.simd import LANES
 _BLOCK = 8 * ROWS
 
 
-class AffineMap:
+class Projection:
     def __init__(self, A: np.ndarray, b: np.ndarray) -> None:
         self._height, self._panels = len(A), pack(A, b)
 
