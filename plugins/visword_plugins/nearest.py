@@ -4,7 +4,12 @@ Words are ranked by ‖b‖² − 2 x·b, in 8 bits where the processor is quick
 bound of those scores cannot rule out is then measured as Σ (x − b)², so the result is exact.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from visword import ViswordError, as_matrix, compiled
 from visword_plugins import byte_products, simd
@@ -13,6 +18,8 @@ from visword_plugins.products import ROWS, aligned_scratch, aligned_zeros, multi
 
 _BLOCK = 6 * ROWS
 _RUN = 32  # scores that are compared at once
+_HELD, _HELD_LANES = 8, 16  # 64-bit keys travel in float vectors, bit for bit
+_NONE = np.uint64(0x7F800000 << 32)  # word 0 at an infinite distance
 
 
 class WordSearch:
@@ -61,6 +68,8 @@ def _search(
 ) -> None:
     block = aligned_scratch(_BLOCK, words.shape[1])
     scores, errors = aligned_scratch(_BLOCK, len(words)), np.zeros(_BLOCK, np.float32)
+    runs, ends = np.empty(len(words) // _RUN, np.int64), np.zeros(_BLOCK + 1, np.uint64)
+    candidates, keys = np.empty(scores.size, np.uint32), np.empty(scores.size, np.uint64)
     k = index.shape[1]
     for start in range(0, len(X), _BLOCK):
         count = min(_BLOCK, len(X) - start)
@@ -70,7 +79,9 @@ def _search(
         if floats is not None:
             multiply(block, 0, count, floats, scores)
         limits = _limits(scores, count, k, errors, 1e-5 * largest)
-        _measure(block, words, scores, limits, index[start : start + count], distance[start : start + count])
+        _candidates(scores, limits, runs, candidates, ends)
+        _measure(block, words, candidates, ends[: count + 1], keys)
+        _keep_least(keys, ends, index[start : start + count], distance[start : start + count])
 
 
 @compiled
@@ -101,42 +112,68 @@ def _limits(scores: np.ndarray, count: int, k: int, errors: np.ndarray, rounding
 
 
 @compiled
-def _measure(
-    block: np.ndarray,
-    words: np.ndarray,
-    scores: np.ndarray,
-    limits: np.ndarray,
-    index: np.ndarray,
-    distance: np.ndarray,
-) -> None:
-    """Measure the words within each row's limit, and keep the nearest in order."""
-    last = index.shape[1] - 1
-    candidates = np.empty(scores.shape[1] + 1, np.int64)
-    for i in range(len(index)):
-        for rank in range(last + 1):
-            index[i, rank], distance[i, rank] = 0, np.inf
-        found = 0
+def _candidates(scores: np.ndarray, limits: np.ndarray, runs: np.ndarray, words: np.ndarray, ends: np.ndarray) -> None:
+    """List the words within each row's limit. Where they are cannot be predicted, so no branch depends on it."""
+    found = np.uint64(0)
+    for i in range(len(limits)):
+        # First the runs that hold any: a bit for each of their words, and above those the run's place.
+        filled = np.uint64(0)
         for at in range(0, scores.shape[1], _RUN):
             bits = simd.lanes_at_most(simd.load(scores, (i, at), _RUN), limits[i])
-            # Few runs hold more than two candidates. Taking those without a branch spares mispredictions.
-            for _ in range(2):
-                candidates[found] = at + simd.lowest_bit(bits)
-                found += bits != 0
-                bits &= bits - 1
-            while bits:
-                candidates[found] = at + simd.lowest_bit(bits)
-                found += 1
-                bits &= bits - 1
-        for n in range(found):
+            runs[filled] = at << _RUN | bits
+            filled += np.uint64(bits != 0)
+        # Each round takes one word from every run and keeps the runs that have more.
+        while filled:
+            kept = np.uint64(0)
+            for n in range(filled):
+                run = runs[n]
+                words[found] = (run >> _RUN) + simd.lowest_bit(run)
+                found += np.uint64(1)
+                run &= run - 1
+                runs[kept] = run
+                kept += np.uint64(run & 0xFFFFFFFF != 0)
+            filled = kept
+        ends[i + 1] = found
+
+
+@compiled
+def _measure(block: np.ndarray, words: np.ndarray, candidates: np.ndarray, ends: np.ndarray, keys: np.ndarray) -> None:
+    """A key for each candidate: the bits of its squared distance, which sort as integers do, then its number."""
+    for i in range(len(ends) - 1):
+        for n in range(ends[i], ends[i + 1]):
             word, squares = candidates[n], simd.full(0, 16)
-            for d in range(0, words.shape[1], 16):
+            for d in range(np.uint64(0), np.uint64(words.shape[1]), np.uint64(16)):
                 gap = simd.load(block, (i, d), 16) - simd.load(words, (word, d), 16)
                 squares += gap * gap
-            square = simd.total(squares)
-            # An insertion into the sorted list, again without a branch.
-            nearer = False
-            for rank in range(last + 1):
-                held, held_square = index[i, rank], distance[i, rank]
-                nearer |= square < held_square
-                index[i, rank], distance[i, rank] = word if nearer else held, square if nearer else held_square
-                word, square = held if nearer else word, held_square if nearer else square
+            keys[n] = np.uint64(np.float32(simd.total(squares)).view(np.uint32)) << np.uint64(32) | word
+
+
+@compiled
+def _keep_least(keys: np.ndarray, ends: np.ndarray, index: np.ndarray, distance: np.ndarray) -> None:
+    """Each row's least keys, in order. A sorted list of them lives in a register, and is refilled for more."""
+    k, bits, held = index.shape[1], distance.view(np.uint32), np.empty(_HELD, np.uint64)
+    empty, landing = np.full(_HELD, _NONE).view(np.float32), held.view(np.float32)
+    for i in range(len(index)):
+        floor = np.uint64(0)
+        for first in range(0, k, _HELD):
+            least = simd.load(empty, 0, _HELD_LANES)
+            for n in range(ends[i], ends[i + 1]):
+                least = _inserted(least, keys[n] if keys[n] >= floor else _NONE)
+            simd.store(landing, 0, least)
+            for rank in range(min(_HELD, k - first)):
+                index[i, first + rank], bits[i, first + rank] = held[rank] & 0xFFFFFFFF, held[rank] >> 32
+            floor = held[_HELD - 1] + np.uint64(1)
+
+
+@intrinsic
+def _inserted(typing: Any, held: Any, key: Any) -> Any:
+    """Sorted keys with a new one in its place and the last dropped: min(held_j, max(held_j−1, key))."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(64), _HELD)
+        keys, new = builder.bitcast(args[0], kind), simd.spread(builder, args[1], _HELD)
+        before = simd.shuffle(builder, keys, ir.Constant(kind, None), [_HELD, *range(_HELD - 1)])
+        larger = simd.call_llvm(builder, f"umax.v{_HELD}i64", kind, before, new)
+        return builder.bitcast(simd.call_llvm(builder, f"umin.v{_HELD}i64", kind, keys, larger), args[0].type)
+
+    return held(held, types.uint64), generate
