@@ -60,6 +60,14 @@ def test_the_minimum_is_reached_for_any_cost_and_scale(shape, C, flaw):
     assert objective == pytest.approx(least_objective(X, signs, C), rel=0.015)
 
 
+@pytest.mark.parametrize("shape", [(60, 200), (400, 10)])
+def test_separable_rows_of_any_magnitude_get_the_hard_margin(shape):
+    X = blobs(*shape)[0]
+    y = X[:, 0] > 0
+    expected = LinearSVM(C=1e8).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(LinearSVM().fit(X * 1e20, y).decision_function(X * 1e20), expected, atol=0.05)
+
+
 @pytest.mark.parametrize("shape", [(6, 20), (100, 2)])
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_rows_of_zeros_give_finite_scores(shape, form):

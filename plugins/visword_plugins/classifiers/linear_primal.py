@@ -19,6 +19,10 @@ _STEPS = 1000
 _GRADIENT_STEPS = 250
 #: The duality gap to stop at, as a share of the objective.
 _GAP = 1e-4
+#: C times the rows' variance at the first stage, and its factor from stage to stage.
+_EASY, _RISE = 100, 30
+#: With no row further inside the margin than this, a higher cost changes nothing.
+_HARD = 1e-5
 #: No square matrices with a longer side are formed, nor more entries than this of them for all machines.
 _MAX_SIDE, _MAX_ENTRIES = 4096, 1 << 26
 #: Hessians are estimated from this many rows a column.
@@ -31,10 +35,10 @@ def solve(X: Matrix, signs: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, 
     """Weights and an intercept for each row of `signs`."""
     with use_jobs(None):
         if X.shape[0] >= min(X.shape[1], _MAX_SIDE):
-            return _newton(Passes(X), signs, costs)
+            return _climb(Passes(X), signs, costs)
         # The weights lie in the span of the rows, and its principal axes make a small, well-behaved problem.
         coordinates, to_duals, means = _principal_coordinates(X)
-        weights, intercepts = _newton(Passes(coordinates), signs, costs)
+        weights, intercepts = _climb(Passes(coordinates), signs, costs)
         duals = weights @ to_duals.T
         duals -= duals.mean(axis=1, keepdims=True)
         return Passes(X).combine(duals), intercepts - duals @ means
@@ -59,9 +63,35 @@ def _principal_coordinates(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarra
     return np.ascontiguousarray(vectors[:, kept] * lengths), vectors[:, kept] / lengths, means
 
 
-def _newton(passes: Passes, signs: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _climb(passes: Passes, signs: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Raise the costs by stages. From a cold start at a high cost, each step would find only a few support vectors."""
     weights, intercepts = np.zeros((len(signs), passes.width)), np.zeros(len(signs))
-    scores, live, factor = np.zeros(signs.shape), np.arange(len(signs)), False
+    scores, even = np.zeros(signs.shape), np.full((1, passes.count), 1 / passes.count)
+    spread = passes.combine(even, squares=True).sum() - np.square(passes.combine(even)).sum()
+    share = _EASY / max(float(costs.mean() * spread), _EASY)
+    while True:
+        converged = _newton(passes, signs, share * costs, weights, intercepts, scores)
+        if share == 1:
+            break
+        scores = passes.scores(weights) + intercepts[:, None]
+        if converged and (signs * scores).min() > 1 - _HARD:
+            break
+        share = min(share * _RISE, 1)
+    if not converged:
+        warn("The linear SVM did not converge. Normalize or standardize the vectors, or lower C.")
+    return weights, intercepts
+
+
+def _newton(
+    passes: Passes,
+    signs: np.ndarray,
+    costs: np.ndarray,
+    weights: np.ndarray,
+    intercepts: np.ndarray,
+    scores: np.ndarray,
+) -> bool:
+    """Improve the weights and intercepts in place, using up their `scores`. Returns whether all converged."""
+    live, factor = np.arange(len(signs)), False
     for _ in range(_STEPS):
         W = weights[live]
         H, pulls, losses = _margins(scores, signs, costs)
@@ -74,7 +104,7 @@ def _newton(passes: Passes, signs: np.ndarray, costs: np.ndarray) -> tuple[np.nd
                 array[going] for array in (live, W, H, objective, mass, means, tilt, descent, scores, signs)
             )
         if not len(live):
-            return weights, intercepts
+            return True
 
         hessian = _Hessian(passes, H, mass, means)
         step, rounds = _conjugate_gradients(hessian.times, hessian.inverse() if factor else hessian.scaling(), descent)
@@ -89,8 +119,7 @@ def _newton(passes: Passes, signs: np.ndarray, costs: np.ndarray) -> tuple[np.nd
         going = crossed | (rounds == _GRADIENT_STEPS) | ~(_dots(descent, step) + tilt**2 / mass <= 1e-10 * objective)
         if not going.all():
             live, scores, signs = live[going], scores[going], signs[going]
-    warn("The linear SVM did not converge. Normalize or standardize the vectors, or lower C.")
-    return weights, intercepts
+    return False
 
 
 class _Hessian:

@@ -30,6 +30,7 @@ class LinearSVM(Classifier):
         self.classes_, numbers = number_classes(X, y)
         self.width_ = int(X.shape[1])
         # Sparse rows get weights only for the columns that they use.
+        self.columns_: np.ndarray | None
         self.columns_, X = narrowed(X) if is_sparse(X) else (None, X)
         costs = self.C * (class_weights(numbers)[numbers] if self.balanced else np.ones(len(numbers)))
         binary = len(self.classes_) == 2
