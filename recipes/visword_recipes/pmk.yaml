@@ -5,8 +5,8 @@ preprocess:
 detector: {name: grid, step: 8, sizes: [16]}
 descriptor: dense_sift
 project:
-  - {name: pca, dimensions: 10}
-coder: {name: lattice, levels: 3, shifts: 4}
+  - {name: pca, dimensions: 12}
+coder: {name: lattice, levels: 2, shifts: 8}
 pooler: {name: pyramid, grids: [1], reduce: sum}
 kernel: {name: intersection, normalize: true}
 classifier: {name: svm, C: 10}

@@ -24,7 +24,7 @@ def affine_weights(words: np.ndarray, index: np.ndarray, squares: np.ndarray, ri
         lanes = min(_TOGETHER, count - start)
         for lane in range(lanes):
             _fill_lane(words, index, squares, start + lane, C, lane)
-        _solve_lanes(C, np.float32(ridge), c)
+        _solve_lanes(C, ridge, c)
         for lane in range(lanes):
             for j in range(k):
                 weights[start + lane, j] = c[j, lane]
