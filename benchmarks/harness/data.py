@@ -6,8 +6,15 @@ from pathlib import Path
 from harness.results import CannotRun
 
 
+def data_set(name: str) -> Path:
+    folder = Path(os.environ.get("VISWORD_DATA", ""), name).absolute()
+    if not folder.is_dir():
+        raise CannotRun(f"Set VISWORD_DATA to a folder that holds {name}/.")
+    return folder
+
+
 def scene15() -> Path:
-    folder = Path(os.environ.get("VISWORD_DATA", ""), "scene15").absolute()
+    folder = data_set("scene15")
     if not ((folder / "train").is_dir() and (folder / "test").is_dir()):
         raise CannotRun("Set VISWORD_DATA to a folder that holds scene15/train/CLASS/ and scene15/test/CLASS/.")
     return folder

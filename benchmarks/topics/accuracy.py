@@ -1,13 +1,12 @@
-"""Mean per-class accuracy on Scene-15 by the papers' protocol: 100 training images a class, ten splits."""
+"""Mean per-class accuracy by the papers' protocol: a fixed number of training images a class, ten splits."""
 
 import json
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
-from harness.data import scene15
+from harness.data import data_set, scene15
 from harness.processes import VISWORD, measure, set_options
 from harness.results import Result, Row
-
-_PROTOCOL = ("--train-per-class", "100", "--splits", "10", "--json")
 
 
 def pyramid_levels() -> Iterator[Row]:
@@ -17,14 +16,21 @@ def pyramid_levels() -> Iterator[Row]:
         yield Row(f"spm, L = {finest}, {words} words", _evaluate("spm", settings))
 
 
-def bags() -> Iterator[Row]:
-    """`bow` and `bow-knn` as shipped."""
-    for recipe in ("bow", "bow-knn"):
+def recipes() -> Iterator[Row]:
+    """The other recipes as shipped, on Scene-15."""
+    for recipe in ("bow", "bow-knn", "pmk", "llc", "scspm", "vlad", "fisher", "texture"):
         yield Row(recipe, _evaluate(recipe, {}))
 
 
-def _evaluate(recipe: str, settings: Mapping[str, object]) -> Result:
-    run = measure(VISWORD, "evaluate", recipe, scene15(), *_PROTOCOL, *set_options(settings))
+def accurate() -> Iterator[Row]:
+    """`accurate` on Scene-15, and on Flowers-17 with 40 training images a class."""
+    yield Row("accurate", _evaluate("accurate", {}))
+    yield Row("accurate, Flowers-17", _evaluate("accurate", {}, data_set("flowers17"), 40))
+
+
+def _evaluate(recipe: str, settings: Mapping[str, object], data: Path | None = None, per_class: int = 100) -> Result:
+    protocol = ("--train-per-class", str(per_class), "--splits", "10", "--json")
+    run = measure(VISWORD, "evaluate", recipe, data or scene15(), *protocol, *set_options(settings))
     scores = json.loads(run.output)
     quality = f"{100 * scores['mean_per_class_accuracy']:.1f} ± {100 * scores['deviation']:.1f} %"
     return Result(run.seconds, quality, run.peak_bytes)

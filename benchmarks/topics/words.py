@@ -21,7 +21,7 @@ def nearest_word() -> Iterator[Row]:
 
 
 def kmeans() -> Iterator[Row]:
-    """20 rounds of k-means on 100,000 descriptors against faiss."""
+    """k-means on 100,000 descriptors against 20 rounds of faiss's."""
     X = descriptor_sample()
     for size in _SIZES:
         yield _kmeans(X, size)

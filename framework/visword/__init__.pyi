@@ -18,6 +18,7 @@ from .contracts import Traits as Traits
 from .contracts import Transform as Transform
 from .contracts import Verifier as Verifier
 from .contracts import Vocabulary as Vocabulary
+from .dots import dot_products as dot_products
 from .errors import DataError as DataError
 from .errors import ImageError as ImageError
 from .errors import ModelError as ModelError

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from visword.components import Component, learned, param
+from visword.dots import dot_products
 from visword.errors import DataError, RecipeError
 from visword.features import Features, Keypoints
-from visword.matrices import Matrix, as_matrix, is_sparse
+from visword.matrices import Matrix, as_matrix
 
 if TYPE_CHECKING:
     from visword.codes import Codes
@@ -219,8 +220,7 @@ class Classifier(Stage):
 
 class DotProduct(Kernel):
     def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
-        products = A @ B.T
-        return products.toarray() if is_sparse(products) else products
+        return dot_products(A, B)
 
 
 class Index(Stage):

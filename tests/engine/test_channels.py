@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -89,3 +90,17 @@ def test_tiles_pool_as_their_keypoints_would_together(reduce):
 def test_identical_vectors_are_refused(data):
     with pytest.raises(visword.DataError, match="same vector"):
         recipe(SIFT | {"vocabulary": {"name": "kmeans", "words": 1}, "pooler": "max"}).fit(data.paths, data.labels)
+
+
+@pytest.mark.parametrize("tile", [None, 48])
+def test_mirror_gives_an_image_and_its_mirror_image_one_vector(tile):
+    image = stripes(1, 0)
+    plain, mirrored = (
+        alone(
+            PYRAMID | {"tile": tile, "mirror": mirror, "normalize": []},
+            SimpleNamespace(paths=[image, image[:, ::-1]], labels=None),
+        )
+        for mirror in (False, True)
+    )
+    assert not np.allclose(*plain)
+    np.testing.assert_allclose(mirrored, [plain.mean(axis=0)] * 2, rtol=1e-6)

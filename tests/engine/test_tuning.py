@@ -97,7 +97,18 @@ def test_a_tuned_recipe_says_when_it_meets_its_own_data(cli, folder, tmp_path):
 def test_a_grid_is_compared_on_the_same_splits(cli, hard, tmp_path):
     files = [tmp_path / name for name in ("r.html", "s.csv", "p.csv")]
     options = ["--report", files[0], "--splits-csv", files[1], "--results-csv", files[2]]
-    command = ["evaluate", "spm", hard, *SMALL, "--grid", "recipe=bow-knn", "--grid", "vocabulary.words=2,9", *options]
+    command = [
+        "evaluate",
+        "spm",
+        hard,
+        "--set",
+        "normalize=[l2]",
+        "--grid",
+        "recipe=bow-knn",
+        "--grid",
+        "vocabulary.words=2,9",
+        *options,
+    ]
     rows = json.loads(cli(*command, "--json").out)["rows"]
     assert [row["settings"]["vocabulary.words"] for row in rows] == [2, 9, 2, 9]
     assert rows[2]["settings"]["classifier"]["name"] == "knn" and rows[1]["model_bytes"] > rows[0]["model_bytes"]

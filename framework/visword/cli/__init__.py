@@ -3,11 +3,12 @@
 import atexit
 import gc
 import os
+import pkgutil
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
-from importlib import import_module
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 from visword.cli.arguments import parse_arguments
@@ -17,14 +18,20 @@ from visword.errors import ViswordError, ViswordWarning
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. The status is 0, 1 if some images could not be read, or 2 for a mistake."""
-    args = parse_arguments(argv)
-    module, _, function = args.handler.partition(":")
+    return _execute(parse_arguments(argv))
+
+
+def _handler(args: Namespace) -> Callable[[Namespace], int | None]:
+    return pkgutil.resolve_name(f"visword.cli.{args.handler}")
+
+
+def _execute(args: Namespace) -> int:
     with warnings.catch_warnings():
         warnings.simplefilter("always", ViswordWarning)
         warnings.showwarning = _each_once()
         try:
             with progress_bars():
-                return getattr(import_module(f"visword.cli.{module}"), function)(args) or 0
+                return _handler(args)(args) or 0
         except ViswordError as error:
             say(f"Error: {error}")
         except BrokenPipeError:
@@ -42,11 +49,15 @@ def run() -> NoReturn:
     signal.signal(signal.SIGTERM, _stop)
     # The engine holds BLAS to one thread, so the others need not be started.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    args = parse_arguments(None)
     # Imports create objects by the hundred thousand and no garbage.
-    gc.set_threshold(200_000)
+    gc.disable()
+    _handler(args)
+    gc.freeze()
+    gc.enable()
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
     try:
-        status = main()
+        status = _execute(args)
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(141)

@@ -25,6 +25,7 @@ from visword.recipes.building import under
 @dataclass(kw_only=True)
 class Chain(Component):
     tile: int | None = param(None, "Work in tiles of at most this side, to bound the memory.", ge=32)
+    mirror: bool = param(False, "Pool each image together with its mirror image, at twice the work.")
     detector: Detector | None = param(None, "Where to look.")
     descriptor: Descriptor | None = param(None, "What to measure there.")
     project: Sequence[Transform] = param((), "Transforms of the descriptors.")

@@ -50,7 +50,7 @@ class EncodingPipeline(Chain, Pipeline):
         if not self.channels:
             return super().traits()
         for name in CHAIN_SETTINGS:
-            if getattr(self, name) not in (None, [], ()):
+            if getattr(self, name) not in (None, False, [], ()):
                 raise RecipeError("with channels, this belongs inside each of them.", (name,))
         if not isinstance(self.weights, str) and (len(self.weights) != len(self.channels) or not any(self.weights)):
             raise RecipeError(f"expected learn, or {len(self.channels)} weights that are not all 0.", ("weights",))

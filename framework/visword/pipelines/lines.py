@@ -6,6 +6,7 @@ of a recipe or the settings of a grid, compute a step once for each distinct key
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise, product, takewhile
 from typing import Any, NamedTuple, TypeVar
 
@@ -53,6 +54,11 @@ class Keys(NamedTuple):
     finished: str  #: after the late ones
 
 
+class _Mirror(Preprocessor):
+    def apply(self, image: np.ndarray) -> np.ndarray:
+        return np.ascontiguousarray(image[:, ::-1])
+
+
 class Line:
     """A chain, with the reading and preprocessing before it."""
 
@@ -67,6 +73,11 @@ class Line:
         self.samples = Vocabulary.samples if vocabulary is None else max(vocabulary.samples, 10 * vocabulary.words)
         self.learns = vocabulary is not None or any(s.learns for s in (*chain.project, chain.coder, chain.pooler))
         self.keys = self._keys()
+
+    @cached_property
+    def mirrored(self) -> "Line":
+        """The same stages on the mirror image."""
+        return Line(self.chain, self.settings, [*self.preprocess, _Mirror()], self.seed)
 
     def picture(self, source: Source, memo: Memo) -> Picture:
         """The preprocessed image, with the size of the upright original."""
@@ -135,7 +146,7 @@ class Line:
         for stage in (*chain.project, chain.vocabulary, chain.coder, chain.pooler):
             steps.append(after(steps[-1], stage))
         _, *projections, vocabulary, codes, pooled = steps
-        vector = pooled + signature(self.early)
+        vector = pooled + signature([chain.mirror, self.early])
         finished = vector + signature([self.late, self.seed])
         return Keys(
             read, images, image, features, features + sample, projections, vocabulary, codes, pooled, vector, finished

@@ -51,17 +51,22 @@ class Visit:
         return Features.joined([line.extract(image, tiles[i]) for i in rng.permutation(len(tiles))[:_SAMPLED_TILES]])
 
     def _vector(self, line: Line, lines: Sequence[Line]) -> Found:
-        if line.chain.tile:
-            if line.keys.pooled not in self._memo:
-                self._pool_tiles([other for other in lines if other.keys.features == line.keys.features])
-            pooled, has_features = self._memo[line.keys.pooled]
-        else:
-            features, has_features = self._features(line)
-            pooled = line.pooled(features, self._memo)
+        pooled, has_features = self._pooled(line, lines)
+        if line.chain.mirror:
+            other, _ = self._pooled(line.mirrored, [each.mirrored for each in lines if each.chain.mirror])
+            pooled = line.chain.pooler.merge(pooled, other, 0.5)
         vector = normalized(line.early, pooled)
         if not all_finite(vector):
             raise ViswordError(f"{self.name}: a stage of the recipe gave NaN or infinity for this image.")
         return Found(vector, has_features)
+
+    def _pooled(self, line: Line, lines: Sequence[Line]) -> Found:
+        if not line.chain.tile:
+            features, has_features = self._features(line)
+            return Found(line.pooled(features, self._memo), has_features)
+        if line.keys.pooled not in self._memo:
+            self._pool_tiles([other for other in lines if other.keys.features == line.keys.features])
+        return self._memo[line.keys.pooled]
 
     def _pool_tiles(self, lines: Sequence[Line]) -> None:
         """Pool lines that share their features, holding those of one tile at a time."""

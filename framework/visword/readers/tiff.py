@@ -32,7 +32,8 @@ _JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 
 def read_tiff(file: str | bytes, settings: ReadSettings) -> Stored:
     """The chosen page, with the chosen channels already picked out. `file` is a path or the contents."""
-    with tifffile.TiffFile(io.BytesIO(file) if isinstance(file, bytes) else file) as tiff:
+    # tifffile's objects refer to each other, and would keep an unclosed buffer until the next collection.
+    with io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb") as data, tifffile.TiffFile(data) as tiff:
         pictures = _pictures(tiff, settings)
         planes = pictures[choose_page(settings.page, len(pictures))]
         if len(planes) > 1:

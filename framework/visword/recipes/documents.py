@@ -15,7 +15,7 @@ from visword.registry import registry
 RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 
 # What a recipe that brings channels does not inherit from one that has none.
-_CHAIN = ("tile", "detector", "descriptor", "project", "vocabulary", "coder", "pooler", "normalize")
+_CHAIN = ("tile", "mirror", "detector", "descriptor", "project", "vocabulary", "coder", "pooler", "normalize")
 
 
 @dataclass

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from visword import DataError, Matrix, is_sparse
+from visword import DataError, Matrix
 
 
 def number_classes(X: Matrix, y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each row's number among them."""
     if np.shape(y) != X.shape[:1]:
         raise DataError(f"Expected one label for each of the {X.shape[0]} vectors, got shape {np.shape(y)}.")
-    if not np.isfinite(X.data if is_sparse(X) else X).all():
+    if not np.isfinite(X.sum(dtype=np.float64)):
         raise DataError("The vectors hold NaN or infinity.")
     classes, numbers = np.unique(y, return_inverse=True)
     if len(classes) < 2:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from visword import Kernel, Matrix, is_sparse, parallel_blocks
+import visword
+from visword import Kernel, Matrix, is_sparse
 from visword_plugins.kernels.sparse import PRODUCT, sparse_gram
 from visword_plugins.rows import squared_norms
 
@@ -24,13 +25,4 @@ class Linear(Kernel):
 def dot_products(A: Matrix, B: Matrix) -> np.ndarray:
     if is_sparse(A) or is_sparse(B):
         return sparse_gram(A, B, PRODUCT, dot_products)
-    gram = np.empty((len(A), len(B)), np.float32)
-
-    def fill(block: slice) -> None:
-        rows = slice(block.stop if B is A else len(A))
-        gram[rows, block] = A[rows] @ B[block].T
-        if B is A:
-            gram[block, : block.start] = gram[: block.start, block].T
-
-    parallel_blocks(fill, len(B), 192)
-    return gram
+    return visword.dot_products(A, B)

@@ -11,6 +11,7 @@ import numpy as np
 
 from visword import DataError, Matrix, Traits, Transform, ViswordError, as_matrix, is_sparse, parallel_map, param
 from visword_plugins.projection import Projection
+from visword_plugins.sparse_columns import keep_columns
 
 _LARGEST = 4096  # side of the matrix to decompose; a table that is larger both ways is sampled
 _NARROW = 1024  # columns of the rows that are projected in tiles
@@ -65,11 +66,7 @@ class PCA(Transform):
     def _in_use(self, X: Matrix) -> Matrix:
         if self.columns_ is None:
             return X
-        if not is_sparse(X):
-            return as_matrix(X[:, self.columns_])
-        at = np.minimum(np.searchsorted(self.columns_, X.indices), len(self.columns_) - 1)
-        values = X.data * (self.columns_[at] == X.indices)
-        return type(X)((values, at, X.indptr.copy()), (X.shape[0], len(self.columns_)))
+        return as_matrix(keep_columns(X, self.columns_))
 
 
 def _by_covariance(X: Matrix, mean: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

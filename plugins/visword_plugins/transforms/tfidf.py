@@ -11,6 +11,7 @@ import numpy as np
 
 from visword import Matrix, RecipeError, Traits, Transform, as_matrix, is_sparse
 from visword_plugins.rows import map_values, require_non_negative, unit_l1
+from visword_plugins.sparse_columns import narrowed
 
 
 class TfIdf(Transform):
@@ -24,11 +25,15 @@ class TfIdf(Transform):
     def fit(self, X: Matrix, y: np.ndarray | None = None) -> Self:
         X = as_matrix(X)
         require_non_negative(X, "tfidf")
-        holders = np.asarray((X > 0).sum(axis=0)).ravel()
+        # Sparse rows may have billions of columns, so only those in use get a weight.
+        self.columns_, held = narrowed(X) if is_sparse(X) else (np.arange(X.shape[1]), X)
+        holders = np.asarray((held > 0).sum(axis=0)).ravel()
         self.idf_ = (np.log(X.shape[0] / np.maximum(holders, 1)) * (holders > 0)).astype(np.float32)
         return self
 
     def transform(self, X: Matrix) -> Matrix:
         shares = unit_l1(as_matrix(X))
-        idf = self.idf_[shares.indices] if is_sparse(shares) else self.idf_
+        columns = shares.indices if is_sparse(shares) else np.arange(shares.shape[1])
+        places = np.searchsorted(self.columns_, columns)
+        idf = self.idf_.take(places, mode="clip") * (self.columns_.take(places, mode="clip") == columns)
         return map_values(shares, lambda values: values * idf)
