@@ -1,11 +1,11 @@
-# The most accurate hand-made features, for scenes, objects, flowers and textures: six channels with learned weights.
+# The most accurate hand-made features, for scenes, objects, flowers and textures: seven channels with learned weights.
 task: classification
 preprocess:
   - {name: resize, max_side: 300, enlarge: true}
 channels:
   # Fine texture and parts.
   - mirror: true
-    detector: {name: grid, step: 4, sizes: [16, 24, 32]}
+    detector: &dense {name: grid, step: 4, sizes: [16, 24, 32]}
     descriptor: dense_sift
     project: [root, {name: pca, dimensions: 80}, position]
     vocabulary: {name: gmm, words: 256}
@@ -39,7 +39,14 @@ channels:
     coder: *fisher
     pooler: avg
     normalize: [power, l2]
-  # The last two are for centred objects in one pose: a fine grid, and no mirror image.
+  # The last three are for centred objects in one pose: position counts for more, and there is no mirror image.
+  - detector: *dense
+    descriptor: dense_sift
+    project: [{name: pca, dimensions: 96, whiten: true}, l2, position]
+    vocabulary: {name: kmeans, words: 256}
+    coder: vlad
+    pooler: avg
+    normalize: [power, l2]
   - detector: &parts {name: grid, step: 6, sizes: [16, 24, 40]}
     descriptor: &smooth {name: dense_sift, smoothing: 0.17}
     vocabulary: {name: kmeans, words: 2048}
@@ -49,7 +56,7 @@ channels:
   - detector: *parts
     descriptor: *smooth
     project: [root, {name: pca, dimensions: 48}]
-    vocabulary: {name: gmm, words: 32}
+    vocabulary: {name: gmm, words: 24}
     coder: *fisher
     pooler: {name: pyramid, grids: [1, 2, 4], weights: [1, 1, 1]}
     normalize: [power, l2]

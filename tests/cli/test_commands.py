@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -164,3 +165,8 @@ def test_ctrl_c_leaves_no_file(folder, model_file, tmp_path):
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130 and not list(out.iterdir())
+
+
+def test_the_example(folder):
+    script = Path(__file__).parents[2] / "examples/own_coder.py"
+    assert "coder=triangle: 100.0%" in subprocess.check_output([sys.executable, script, folder], text=True)
