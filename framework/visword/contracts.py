@@ -26,7 +26,7 @@ class Traits:
     """What is known of the rows between two stages before any image is read."""
 
     binary: bool = False  #: packed bits, to be compared by Hamming distance
-    signed: bool = False  #: known to hold negative values
+    signed: bool = False  #: values on both sides of zero, which cannot be taken as counts
     sparse: bool = False  #: too wide to be made dense
     width: int | None = None  #: the number of columns, if known
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from visword import Matrix, ViswordError, as_matrix, compiled, is_sparse
+from visword import Matrix, as_matrix, compiled, is_sparse
 from visword_plugins import ragged, simd
 from visword_plugins.simd import LANES
 
@@ -49,12 +49,6 @@ def signed_root(X: Matrix) -> Matrix:
 
 def root_of_unit_l1(X: Matrix) -> Matrix:
     return signed_root(unit_l1(X)) if is_sparse(X) else _unit_dense(X, 1, True)
-
-
-def require_non_negative(X: Matrix, who: str) -> None:
-    values = X.data if is_sparse(X) else X
-    if values.size and values.min() < 0:
-        raise ViswordError(f"{who} needs vectors without negative values, and an earlier stage gave some.")
 
 
 def _unit_dense(X: np.ndarray, norm: int, root: bool) -> np.ndarray:

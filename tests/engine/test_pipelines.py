@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
 from threadpoolctl import threadpool_info
 
 import visword
 from samples import stripes
 from visword_plugins.classifiers import SVM
-from visword_plugins.coders import VQ
+from visword_plugins.coders import LLC, VQ
 from visword_plugins.descriptors import DenseSIFT
 from visword_plugins.detectors import Grid
 from visword_plugins.kernels import Intersection
@@ -177,3 +180,15 @@ def test_the_hosts_thread_settings_are_restored(model):
     before = threadpool_info()
     model.predict(NEW)
     assert threadpool_info() == before
+
+
+def test_a_fitted_model_takes_another_coder(data, model_file):
+    changed = visword.load(model_file).set_params(coder=LLC(neighbors=5))
+    assert changed.fit(data.paths, data.labels).predict(NEW[::3]).tolist() == ["across", "down", "slanted"]
+
+
+def test_pipelines_work_in_scikit_learn(data):
+    search = GridSearchCV(small(), {"vocabulary__words": [4, 8]}, cv=2).fit(data.paths, data.labels)
+    assert search.best_score_ == 1 and search.predict(NEW[:1]).tolist() == ["across"]
+    chain = make_pipeline(small(task="encoding"), KNeighborsClassifier(1))
+    assert cross_val_score(chain, data.paths, data.labels, cv=2).tolist() == [1, 1]

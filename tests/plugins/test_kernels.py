@@ -41,9 +41,13 @@ def test_a_symmetric_gram_of_many_blocks(name):
 
 
 @pytest.mark.parametrize("name", ["intersection", "chi2", "hellinger"])
-def test_negative_values_are_refused(name):
-    with pytest.raises(visword.ViswordError, match="negative"):
-        make(name)(np.ones((2, 2)), -np.ones((2, 2)))
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_signed_vectors_are_refused_and_soft_counts_match_by_sign(name, form):
+    with pytest.raises(visword.RecipeError, match="negative"):
+        make(name).check(visword.Traits(signed=True))
+    A = histograms(0, 20, 30) - 0.2 * histograms(1, 20, 30)
+    parts = np.maximum(np.hstack([A, -A]), 0)
+    np.testing.assert_allclose(make(name)(form(A)), FORMULAS[name](parts[:, None], parts), 1e-4, 1e-5)
 
 
 def test_rbf_takes_its_width_from_the_training_vectors():

@@ -84,7 +84,7 @@ def test_degenerate_input_gives_weights_that_sum_to_one(coder, B):
     coder.fit(X, vocabulary=vocabulary)
     codes = coder.encode(X, vocabulary).to_dense()
     np.testing.assert_allclose(codes.sum(axis=1), 1, atol=1e-2)
-    assert coder.check(Traits(), vocabulary).signed or codes.min() >= 0
+    assert isinstance(coder, LLC) or codes.min() >= 0
     assert coder.encode(X[:0], vocabulary).to_dense().shape == (0, len(B))
     with pytest.raises(ViswordError, match="5 values"):
         coder.encode(X[:, :3], vocabulary)

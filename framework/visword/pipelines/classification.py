@@ -86,7 +86,15 @@ class ClassificationPipeline(EncodingPipeline):
 
     def score(self, X: Any, y: Any) -> float:
         """The share of images that are labelled correctly."""
-        return float(np.mean([found == true for found, true in zip(self.predict(X), y, strict=True)]))
+        found = self.predict(X)
+        if len(found) != len(y):
+            raise DataError(f"Expected {len(found):,} labels, one for each image, got {len(y):,}.")
+        return float(np.mean([label == true for label, true in zip(found, y, strict=True)]))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        return replace(super().__sklearn_tags__(), estimator_type="classifier", classifier_tags=ClassifierTags())
 
     @property
     def no_label(self) -> Any:

@@ -113,6 +113,11 @@ class EncodingPipeline(Chain, Pipeline):
         keypoints, rows = Features.joined(parts)
         return Features(keypoints.rescaled(picture.size), rows)
 
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False), transformer_tags=TransformerTags())
+
     def mention_shrinking(self, infos: Sequence[ImageInfo]) -> None:
         mention_shrinking(self.preprocess, "preprocess", infos)
         for i, channel in enumerate(self.channels):

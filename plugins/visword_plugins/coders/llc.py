@@ -38,7 +38,8 @@ class LLC(Coder):
         return self.refine
 
     def check(self, given: Traits, vocabulary: Vocabulary | None = None) -> Traits:
-        return Traits(signed=self.exact or self.neighbors > 1, width=vocabulary.words if vocabulary else None)
+        # Weights that sum to 1 are soft counts, though a few of them are negative.
+        return Traits(width=vocabulary.words if vocabulary else None)
 
     def encode(self, X: np.ndarray, vocabulary: Vocabulary) -> Codes:
         holder = self if self.refine else vocabulary

@@ -4,6 +4,7 @@ Histograms are mostly zeros. So the entries of A are listed without them, and ea
 of a whole panel of B's rows at once.
 """
 
+from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from visword import Kernel, Matrix, RecipeError, Traits, compiled, is_sparse, pa
 from visword_plugins import simd
 from visword_plugins.kernels.sparse import MINIMUM, sparse_gram
 from visword_plugins.products import aligned_zeros
-from visword_plugins.rows import require_non_negative, row_sums
+from visword_plugins.rows import map_values, row_sums
 
 # A panel is eight registers of B's rows by a span of columns that fills 32 kB, to stay in the first cache.
 _PANEL = 8 * simd.LANES
@@ -20,35 +21,50 @@ _SPAN = 8192 // _PANEL
 
 
 class HistogramKernel(Kernel):
-    """A kernel on vectors without negative values, with k(a, a) = Σ a."""
+    """A kernel on counts, with k(a, a) = Σ |a|.
+
+    Soft counts, such as those of LLC, can dip below zero. Those parts are matched among themselves, which
+    keeps the kernel positive semi-definite.
+    """
 
     def check(self, given: Traits) -> Traits:
         if given.signed:
             raise RecipeError(
-                f"the {self._name()} kernel compares histograms, and an earlier stage gives negative values. "
-                "The linear and rbf kernels take those."
+                f"the {type(self).__name__.lower()} kernel compares histograms, and an earlier stage gives "
+                "negative values. The linear and rbf kernels take those."
             )
         return given
 
     def diagonal(self, A: Matrix) -> np.ndarray:
-        return row_sums(A)
+        return row_sums(abs(A))
 
-    def require_histograms(self, A: Matrix, B: Matrix) -> None:
-        for rows in (A,) if B is A else (A, B):
-            require_non_negative(rows, f"The {self._name()} kernel")
+    def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
+        if not (_has_negatives(A) or (B is not A and _has_negatives(B))):
+            return self.match(A, B)
+        parts = ((_part(A, sign), None if B is A else _part(B, sign)) for sign in (1, -1))
+        above, below = (self.match(a, a if b is None else b) for a, b in parts)
+        return above + below
 
-    def _name(self) -> str:
-        return type(self).__name__.lower()
+    @abstractmethod
+    def match(self, A: Matrix, B: Matrix) -> np.ndarray:
+        """`gram` for rows without negative values."""
 
 
 class AdditiveKernel(HistogramKernel):
     term: ClassVar[int]
 
-    def gram(self, A: Matrix, B: Matrix) -> np.ndarray:
-        self.require_histograms(A, B)
+    def match(self, A: Matrix, B: Matrix) -> np.ndarray:
         if is_sparse(A) or is_sparse(B):
             return sparse_gram(A, B, self.term, lambda a, b: _dense_gram(a, b, self.term))
         return _dense_gram(A, B, self.term)
+
+
+def _has_negatives(X: Matrix) -> bool:
+    return bool((X.data if is_sparse(X) else X).min(initial=0) < 0)
+
+
+def _part(X: Matrix, sign: int) -> Matrix:
+    return map_values(X, lambda values: np.maximum(sign * values, 0))
 
 
 def _dense_gram(A: np.ndarray, B: np.ndarray, term: int) -> np.ndarray:

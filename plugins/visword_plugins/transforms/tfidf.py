@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from visword import Matrix, RecipeError, Traits, Transform, as_matrix, is_sparse
-from visword_plugins.rows import map_values, require_non_negative, unit_l1
+from visword_plugins.rows import map_values, unit_l1
 from visword_plugins.sparse_columns import narrowed
 
 
@@ -24,7 +24,6 @@ class TfIdf(Transform):
 
     def fit(self, X: Matrix, y: np.ndarray | None = None) -> Self:
         X = as_matrix(X)
-        require_non_negative(X, "tfidf")
         # Sparse rows may have billions of columns, so only those in use get a weight.
         self.columns_, held = narrowed(X) if is_sparse(X) else (np.arange(X.shape[1]), X)
         holders = np.asarray((held > 0).sum(axis=0)).ravel()
