@@ -102,9 +102,13 @@ class Vocabulary(Stage):
     @abstractmethod
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self: ...
 
-    def require_enough(self, descriptors: int) -> None:
+    def require_enough(self, descriptors: int, prefix: str = "") -> None:
         if descriptors < self.words:
-            cure = "Lower vocabulary.words, or add images" if descriptors else "The detector finds nothing in them"
+            cure = (
+                f"Lower {prefix}vocabulary.words, or add images"
+                if descriptors
+                else "The detector finds nothing in them"
+            )
             raise DataError(
                 f"The vocabulary asks for {self.words:,} words, but the training images give only "
                 f"{descriptors:,} descriptors. {cure}."

@@ -28,6 +28,10 @@ class UnknownSetting(RecipeError):
     """A component has no parameter of this name."""
 
 
+class UnusedStage(RecipeError):
+    """Nothing in the recipe uses this stage."""
+
+
 class ImageError(ViswordError):
     """One image cannot be read."""
 

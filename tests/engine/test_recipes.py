@@ -106,3 +106,12 @@ def test_any_override_works_or_is_explained(steps, value):
     with contextlib.suppress(visword.RecipeError):
         full = visword.from_recipe("spm", parse_overrides([f"{'.'.join(steps)}={value}"])).to_recipe()
         assert parse(dump(full), "x")[0] == full
+
+
+def test_a_new_coder_or_classifier_drops_only_inherited_stages(recipe):
+    assert visword.from_recipe("spm", {"classifier": "linear_svm"}).kernel is None
+    assert visword.from_recipe(recipe("extends: spm\ncoder: identity")).vocabulary is None
+    with pytest.raises(visword.RecipeError, match="uses no kernel"):
+        visword.from_recipe("spm", {"classifier": "linear_svm", "kernel": "chi2"})
+    with pytest.raises(visword.RecipeError, match=r"channels\.0\.vocabulary\.words"):
+        visword.from_recipe("accurate", {"vocabulary.words": 4})

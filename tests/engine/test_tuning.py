@@ -4,6 +4,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 import visword
@@ -64,6 +65,7 @@ def test_untouched_stages_are_computed_once(hard, monkeypatch):
 def test_a_parameter_applies_only_where_the_component_has_it():
     labels = [c.label for c in candidates("spm", {"kernel.gamma": [1, 2], "kernel": ["linear", "rbf"]})]
     assert labels == ["kernel=linear", "kernel.gamma=1 kernel=rbf", "kernel.gamma=2 kernel=rbf"]
+    assert len(candidates("spm", {"recipe": ["spm", "pmk"], "vocabulary.words": [4, 8]})) == 3
     with pytest.warns(visword.ViswordWarning, match="Left out.*negative"):
         assert len(candidates("spm", {"normalize": [[], ["standardize"]], "kernel": ["chi2", "rbf"]})) == 3
 
@@ -119,3 +121,22 @@ def test_a_grid_is_compared_on_the_same_splits(cli, hard, tmp_path):
     tested = {(row["split"], row["path"]) for row in splits if row["part"] == "test"}
     assert len(splits) == 150 and len(results) == 120 and {(row["split"], row["path"]) for row in results} == tested
     assert "against row 1" in files[0].read_text("utf-8") and "against row 1" in cli(*command).out
+
+
+def test_each_channel_of_a_grid_gets_its_own_range(tmp_path):
+    for c, i in np.ndindex(2, 2):
+        (tmp_path / str(c)).mkdir(exist_ok=True)
+        planes = stripes(c, [c, i]) * np.array([250, 15], np.uint16)[:, None, None] + 1
+        tifffile.imwrite(tmp_path / str(c) / f"{i}.tif", planes, imagej=True, metadata={"axes": "CYX"})
+    rows = visword.compare(BASE, tmp_path, grid={"read.channels": [[0], [1]]}).rows
+    assert [row.result.model.fitted_.range_[1] for row in rows] == [65535, 4095]
+
+
+def test_a_second_tuning_remembers_the_first(hard, folder):
+    twice = visword.tune(visword.tune(BASE, hard, {"classifier.C": [1]}).best, folder, {"seed": [0]}).best
+    assert "tuned on" in visword.evaluate(twice, hard).notes[-1]
+
+
+def test_nested_tuning_says_what_it_needs(data):
+    with pytest.raises(visword.DataError, match=r"Tuning needs.*'slanted'"):
+        visword.evaluate(visword.from_recipe(BASE), data.subset(range(18)), tune={"classifier.C": [1, 2]})

@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 
-from visword import Traits, ViswordError
+from visword import ViswordError
 from visword_plugins.coders import LLC, Soft
 from visword_plugins.vocabularies import KMeans
 

@@ -22,11 +22,11 @@ def evaluate(args: Namespace) -> None:
         raise ViswordError(f"Expected one data set, or one to train and one to test, but got {len(args.datasets)}.")
     if is_model(args.recipe) and (args.grid or args.tune):
         raise ViswordError("A model is tested as it is. To try other settings, give a recipe.")
-    pipeline, grid = open_either(args.recipe, args), parse_grid(args.grid, "--grid")
-    if "recipe" in grid:
-        grid["recipe"] = list(dict.fromkeys([args.recipe, *grid["recipe"]]))
+    pipeline, grid = open_either(args.recipe, args), _grid(args, "grid")
     options = {name: getattr(args, name) for name in ("splits", "train_per_class", "test_per_class", "skip_bad")}
-    options["tune"] = parse_grid(args.tune, "--tune")
+    options["tune"] = _grid(args, "tune")
+    if "recipe" in options["tune"]:  # the changes of --set hold for each of them
+        options["tune"] = {key: [value] for key, value in overrides(args).items()} | options["tune"]
     data = [read_dataset(path, group=args.group) for path in args.datasets]
     outputs = {"report": args.report, "table of splits": args.splits_csv, "table of results": args.results_csv}
     _check_outputs(outputs, args, [*args.datasets, *grid.get("recipe", [])], data)
@@ -38,11 +38,18 @@ def evaluate(args: Namespace) -> None:
     else:
         result = protocol.evaluate(pipeline, *data, **options)
         rows = [(args.recipe, result)]
-    if args.json:
-        show_json(result.to_dict())
-    else:
-        (show_comparison if grid else show_scores)(result)
+    try:
+        if args.json:
+            show_json(result.to_dict())
+        else:
+            (show_comparison if grid else show_scores)(result)
+    finally:  # a closed pipe must not cost the files
+        _write_files(result, rows, args)
+    if any(outputs.values()) and not args.json:
+        show(f"\nWrote {', '.join(filter(None, outputs.values()))}")
 
+
+def _write_files(result: Any, rows: list[tuple[str, Evaluation]], args: Namespace) -> None:
     if args.splits_csv:
         with writing(args.splits_csv, text=True) as file:
             write_table(file, SPLIT_COLUMNS, _split_rows(rows[0][1]))
@@ -50,15 +57,13 @@ def evaluate(args: Namespace) -> None:
         with writing(args.results_csv, text=True) as file:
             write_table(file, RESULT_COLUMNS, (line for row in rows for line in _result_rows(*row)))
     if args.report:
-        subject = "Comparison" if grid else args.recipe
+        subject = "Comparison" if args.grid else args.recipe
         write_report(result, args.report, title=f"{subject} on {' and '.join(args.datasets)}", force=True)
-    if any(outputs.values()) and not args.json:
-        show(f"\nWrote {', '.join(filter(None, outputs.values()))}")
 
 
 def tune(args: Namespace) -> None:
     open_recipe(args.recipe, args)
-    grid, data = parse_grid(args.grid, "--grid"), read_dataset(args.data, group=args.group)
+    grid, data = _grid(args, "grid"), read_dataset(args.data, group=args.group)
     _check_outputs({"tuned recipe": args.output}, args, [args.data, *grid.get("recipe", [])], [data])
     result = tuning.tune(
         args.recipe, data, grid, overrides=overrides(args), splits=args.splits, skip_bad=args.skip_bad, jobs=args.jobs
@@ -71,6 +76,14 @@ def tune(args: Namespace) -> None:
     else:
         show_tuning(result)
         show(f"\nWrote {args.output}")
+
+
+def _grid(args: Namespace, option: str) -> dict[str, list[Any]]:
+    """Among whole recipes, the command's own comes first."""
+    grid = parse_grid(getattr(args, option), f"--{option}")
+    if "recipe" in grid:
+        grid["recipe"] = list(dict.fromkeys([args.recipe, *grid["recipe"]]))
+    return grid
 
 
 def _check_outputs(outputs: dict[str, str | None], args: Namespace, inputs: list[str], data: list[Dataset]) -> None:

@@ -30,7 +30,10 @@ def show_comparison(comparison: Comparison) -> None:
     if any(describe(row.settings) != row.label for row in comparison.rows):
         show("\nEvery setting that differs:")
         for row in comparison.rows:
-            show(f"  {row.label}: {describe(row.settings)}")
+            show(f"  {row.label}")
+            for key, value in row.settings.items():
+                if value is not None:
+                    show(f"    {describe({key: value})}")
     show()
     _show_setting(comparison.best.result, comparison.notes)
 

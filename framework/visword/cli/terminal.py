@@ -37,7 +37,10 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[Any]], *, numbers:
     for row in rows:
         table.add_row(*(Text(printable(str(cell))) for cell in row))
     stop_bars()
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 1000)
+    with console.capture() as rendered:
+        console.print(table)
+    print(re.sub(r" +$", "", rendered.get(), flags=re.MULTILINE), end="")
 
 
 def say(text: str) -> None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from visword.errors import ViswordError
 from visword.evaluation.experiment import Data, Experiment, Protocol
 from visword.evaluation.grid import Grid, candidates
 from visword.evaluation.protocol import run_splits
@@ -36,7 +37,8 @@ class Comparison:
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(note for row in self.rows for note in row.result.notes))
+        common = [note for note in self.rows[0].result.notes if all(note in row.result.notes for row in self.rows)]
+        return common + [f"{row.label}: {note}" for row in self.rows for note in row.result.notes if note not in common]
 
     def to_dict(self) -> dict[str, Any]:
         return {"rows": [_without(row._asdict(), "result") | row.result.to_dict() for row in self.rows]}
@@ -55,6 +57,8 @@ def compare(
     **protocol: int | None,
 ) -> Comparison:
     """`evaluate` each setting of the grid. Rows share no work, so that each one's time is its own."""
+    if both := grid.keys() & (tune or {}).keys():
+        raise ViswordError(f"{', '.join(sorted(both))} cannot be both compared and tuned.")
     tried = candidates(recipe, grid, overrides)
     inner = [candidates(candidate.pipeline, tune) if tune else [candidate] for candidate in tried]
     with use_jobs(jobs or getattr(recipe, "jobs", None)):
@@ -75,9 +79,10 @@ def _differing(values: list[Any], key: str = "") -> list[dict[str, Any]]:
     """For each recipe, the dotted keys on which they do not all agree. Unlike components are given whole."""
     if all(value == values[0] for value in values) or key == "tuned_on":
         return [{} for _ in values]
-    lists_of_stages = all(isinstance(value, list) and value and isinstance(value[0], dict) for value in values)
-    if lists_of_stages and len(set(map(len, values))) == 1:
-        values = [dict(enumerate(value)) for value in values]
+    if any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values):
+        values = [dict(enumerate(value or [])) for value in values]
+    elif any(isinstance(value, dict) and "name" not in value for value in values):  # a channel that others lack
+        values = [value or {} for value in values]
     if not all(isinstance(value, dict) and value.get("name") == values[0].get("name") for value in values):
         return [{key: value} for value in values]
     found: list[dict[str, Any]] = [{} for _ in values]

@@ -1,6 +1,6 @@
 """The pipelines that a grid of settings stands for."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -54,7 +54,9 @@ def candidates(
     """
     if isinstance(recipe, ClassificationPipeline):
         recipe = recipe.to_recipe()
-    if not grid or any(isinstance(values, str) or not len(values) for values in grid.values()):
+    if not grid or any(
+        isinstance(values, str) or not isinstance(values, Sized) or not len(values) for values in grid.values()
+    ):
         raise ViswordError("A grid needs at least one key, and a list of values for each.")
     if (count := prod(map(len, grid.values()))) > MAX_SETTINGS:
         raise ViswordError(f"The grid has {count:,} combinations, and may have {MAX_SETTINGS:,} at most.")

@@ -53,6 +53,8 @@ def evaluate(
 
 def run_splits(choices: Sequence[Candidate], experiment: Experiment, protocol: str, splits: list[Split]) -> Evaluation:
     """On each split, choose among the candidates if there are several, fit unless that is done, and test."""
+    if len(choices) > 1:
+        _require_room_to_tune(experiment, splits)
     start, trials, winners = time.perf_counter(), [], []
     data = replace(experiment.training, images=replace(experiment.images, store=Store()))
     with stage_times() as seconds:
@@ -85,13 +87,23 @@ def run_splits(choices: Sequence[Candidate], experiment: Experiment, protocol: s
     )
 
 
+def _require_room_to_tune(experiment: Experiment, splits: list[Split]) -> None:
+    for split in splits:
+        classes = np.unique(np.column_stack([experiment.y, experiment.groups])[split.train], axis=0)[:, 0]
+        if len(lone := np.flatnonzero(np.bincount(classes) == 1)):
+            raise DataError(
+                f"Tuning needs two groups or separate images of each class in every training set, and one has only "
+                f"one of '{experiment.classes[lone[0]]}'. Add images, or evaluate without --tune."
+            )
+
+
 def _notes(model: ClassificationPipeline, experiment: Experiment, trials: list[Trial]) -> list[str]:
     notes = []
     if blank := sorted({experiment.data.paths[i] for trial in trials for i in trial.test[trial.predicted < 0]}):
         notes.append(f"{counted(len(blank), 'image')} had no features and counted as wrong: {some(blank)}.")
     tested = {experiment.digests[i] for trial in trials for i in trial.test}
     # A stray copy of a training image is no reason to say so.
-    if model.tuned_on and (share := overlap(model.tuned_on, tested)) > 0.02:
+    if model.tuned_on and (share := max(overlap(each, tested) for each in model.tuned_on.split(" "))) > 0.02:
         notes.append(
             f"The recipe was tuned on about {100 * share:.0f} % of these images, so the score is optimistic. "
             "For one to publish, evaluate the untuned recipe with --tune."

@@ -45,7 +45,9 @@ class Tuning:
     @property
     def best(self) -> ClassificationPipeline:
         """The winning pipeline, unfitted. It remembers the images that chose it."""
-        return self.winner.pipeline.checked().set_params(tuned_on=self.sketch)
+        pipeline = self.winner.pipeline.checked()
+        sketches = dict.fromkeys([*(pipeline.tuned_on or "").split(), self.sketch])
+        return pipeline.set_params(tuned_on=" ".join(sketches))
 
     def save(self, path: AnyPath, *, force: bool = False) -> None:
         """Write the winner as a recipe."""

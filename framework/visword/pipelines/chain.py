@@ -18,7 +18,7 @@ from visword.contracts import (
     Transform,
     Vocabulary,
 )
-from visword.errors import RecipeError
+from visword.errors import RecipeError, UnusedStage
 from visword.recipes.building import under
 
 
@@ -45,7 +45,7 @@ class Chain(Component):
             raise RecipeError("missing; this coder needs one.", ("vocabulary",))
         if self.vocabulary is not None:
             if not coder.needs_vocabulary:
-                raise RecipeError("this coder uses none; set it to null.", ("vocabulary",))
+                raise UnusedStage("this coder uses none; set it to null.", ("vocabulary",))
             fitting(self.vocabulary, traits, "vocabulary")
         traits = fitting(coder, traits, "coder", vocabulary=self.vocabulary)
         return self._normalized(fitting(self._required("pooler"), traits, "pooler"))

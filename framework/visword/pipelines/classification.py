@@ -10,7 +10,7 @@ import numpy as np
 
 from visword.components import call, learned, param
 from visword.contracts import Classifier, DotProduct, Kernel
-from visword.errors import DataError, ImageError, RecipeError
+from visword.errors import DataError, ImageError, RecipeError, UnusedStage
 from visword.matrices import Matrix, is_sparse, stack_rows
 from visword.parallel import use_jobs
 from visword.pipelines.chain import fitting
@@ -55,8 +55,10 @@ class ClassificationPipeline(EncodingPipeline):
             if self._sums_kernels:
                 raise RecipeError("this classifier uses no kernel; combine the vectors.", ("combine",))
             if self.kernel is not None and not self.kernel.is_linear:
-                raise RecipeError("this classifier uses no kernel; set it to null.", ("kernel",))
+                raise UnusedStage("this classifier uses no kernel; set it to null.", ("kernel",))
         if self._sums_kernels:
+            if self.kernel is not None and all(channel.kernel for channel in self.channels):
+                raise UnusedStage("every channel has a kernel of its own; set this one to null.", ("kernel",))
             for i, channel in enumerate(self.channels):
                 if kernel := channel.kernel or self.kernel:
                     fitting(kernel, channel.traits(), *(("channels", i) if channel.kernel else ()), "kernel")
@@ -138,6 +140,7 @@ class ClassificationPipeline(EncodingPipeline):
         if self._sums_kernels and self.kernel is not None:
             for channel in self.channels:
                 channel.kernel = channel.kernel or replace(self.kernel)
+            self.kernel = None
 
     def _needs_vectors(self) -> bool:
         return True

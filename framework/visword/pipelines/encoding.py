@@ -8,7 +8,7 @@ import numpy as np
 
 from visword.components import call, learned, param, parameters
 from visword.contracts import DotProduct, Kernel, Traits, Transform
-from visword.errors import DataError, ImageError, RecipeError
+from visword.errors import DataError, ImageError, RecipeError, ViswordError
 from visword.features import Features
 from visword.matrices import Matrix, join_columns, stack_rows
 from visword.parallel import parallel_map, use_jobs
@@ -35,7 +35,7 @@ class EncodingPipeline(Chain, Pipeline):
 
     channels: Sequence[Channel] = param((), "Several chains, in place of the one from detector to pooler.")
     combine: Literal["vectors", "kernels"] = param("vectors", "Join the channels' vectors, or sum their kernels.")
-    weights: Literal["learn"] | Sequence[float] = param("learn", "Each channel's weight in the kernel.", ge=0)
+    weights: Literal["learn"] | Sequence[float] = param("learn", "Each channel's weight in the kernel.", ge=0, le=1e12)
 
     #: The black and white levels that training found for images deeper than 8 bits.
     range_: Any = learned()
@@ -107,7 +107,10 @@ class EncodingPipeline(Chain, Pipeline):
 
     def features(self, image: Source, channel: int = 0) -> Features:
         """The descriptors that the coder sees, with keypoints in the coordinates of the upright original."""
-        line = self.fitted_.lines()[channel]
+        lines = self.fitted_.lines()
+        if channel not in range(len(lines)):
+            raise ViswordError(f"Expected a channel from 0 to {len(lines) - 1}, got {channel}.")
+        line = lines[channel]
         picture = line.picture(image, {})
         parts = [line.projected(line.extract(picture.pixels, tile), {}) for tile in line.tiles(picture.pixels)]
         keypoints, rows = Features.joined(parts)
@@ -127,7 +130,10 @@ class EncodingPipeline(Chain, Pipeline):
 
     def lines(self) -> list[Line]:
         settings = self.read.settings(self.state().get("range_"))
-        lines = [Line(c, settings, [*self.preprocess, *c.preprocess], self.seed) for c in self.channels]
+        lines = [
+            Line(c, settings, [*self.preprocess, *c.preprocess], self.seed, f"channels.{i}.")
+            for i, c in enumerate(self.channels)
+        ]
         return lines or [Line(self, settings, self.preprocess, self.seed)]
 
     def vectors_key(self) -> str:
@@ -144,7 +150,8 @@ class EncodingPipeline(Chain, Pipeline):
         return [channel.kernel or DotProduct() for channel in self.channels]
 
     def _begin(self, training: Training) -> None:
-        self.range_, self.image_count_ = find_range(training.images.infos), len(training.images)
+        self.range_ = find_range(training.images.infos_under(self.read.settings()))
+        self.image_count_ = len(training.images)
 
     def _needs_vectors(self) -> bool:
         return bool(self.channels) or any(transform.learns for transform in self.normalize)

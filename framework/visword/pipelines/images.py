@@ -44,6 +44,7 @@ class Images(Sequence[Source]):
 
     sources: list[Source]
     infos: list[ImageInfo]
+    settings: ReadSettings  #: those that `infos` were found with
     store: Store = field(default_factory=Store)
 
     def __len__(self) -> int:
@@ -51,6 +52,10 @@ class Images(Sequence[Source]):
 
     def __getitem__(self, i: Any) -> Any:
         return self.sources[i]
+
+    def infos_under(self, settings: ReadSettings) -> list[ImageInfo]:
+        """Another page or channel of the same files may have another depth."""
+        return self.infos if settings == self.settings else survey(self.sources, settings, skip_bad=False)[0].infos
 
     def subset(self, which: Sequence[int] | np.ndarray) -> "Images":
         return replace(self, sources=[self.sources[i] for i in which], infos=[self.infos[i] for i in which])
@@ -130,4 +135,4 @@ def survey(X: Any, settings: ReadSettings, *, skip_bad: bool) -> tuple[Images, l
     infos = {i: item for i, item in enumerate(found) if isinstance(item, ImageInfo)}
     if not infos:
         raise DataError("There are no readable images.")
-    return Images([sources[i] for i in infos], list(infos.values())), list(infos)
+    return Images([sources[i] for i in infos], list(infos.values()), settings), list(infos)

@@ -62,7 +62,10 @@ class _Mirror(Preprocessor):
 class Line:
     """A chain, with the reading and preprocessing before it."""
 
-    def __init__(self, chain: Any, settings: ReadSettings, preprocess: Sequence[Preprocessor], seed: int) -> None:
+    def __init__(
+        self, chain: Any, settings: ReadSettings, preprocess: Sequence[Preprocessor], seed: int, prefix: str = ""
+    ) -> None:
+        self.prefix = prefix  # of its keys in the recipe
         self.chain, self.settings, self.preprocess, self.seed = chain, settings, preprocess, seed
         first = preprocess[0] if preprocess else None
         self._side = getattr(first, first.side_setting) if first and first.side_setting else None

@@ -46,7 +46,7 @@ def _fit_line(line: Line, sample: dict[int, Features], y: np.ndarray | None, mem
     chain, keys, parts = line.chain, line.keys, list(sample.values())
     counts = [len(features.keypoints) for features in parts]
     if chain.vocabulary is not None:
-        chain.vocabulary.require_enough(sum(counts))
+        chain.vocabulary.require_enough(sum(counts), line.prefix)
     if not sum(counts):
         raise DataError("The training images give no descriptors to learn from.")
     image_labels = None if y is None else y[list(sample)]

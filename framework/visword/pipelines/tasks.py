@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from visword.components import parameters
-from visword.errors import RecipeError, suggest
+from visword.errors import RecipeError, UnusedStage, suggest
 from visword.outputs import AnyPath
 from visword.pipelines.base import Pipeline
 from visword.pipelines.classification import ClassificationPipeline
@@ -58,4 +58,10 @@ def assemble(recipe: Recipe, packages: Packages | None = None) -> Pipeline:
             if key not in recipe.leftovers:
                 raise RecipeError(f"unknown setting. {suggest(key, [*fields, 'task', 'extends'])}", (key,))
             del data[key]
-        return build(TASKS[task], data, packages)
+        while True:
+            try:
+                return build(TASKS[task], data, packages)
+            except UnusedStage as error:
+                if error.key[0] not in recipe.leftovers:
+                    raise
+                del data[str(error.key[0])]

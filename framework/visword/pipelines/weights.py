@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from visword.errors import warn
 from visword.parallel import use_jobs
 
 #: Weights are learned from at most this many images.
@@ -24,7 +25,9 @@ def learn_weights(grams: Sequence[np.ndarray], y: np.ndarray | None, groups: np.
     varying = variances > 1e-6 * np.array([gram.diagonal().mean() for gram in grams])
     scales = varying / np.where(varying, variances, 1)
     shares = varying / max(varying.sum(), 1)
-    if y is not None and varying.sum() > 1:
+    if y is not None and np.bincount(y).max() == 1:
+        warn("One image a class says nothing about the channels' weights, so all count alike.")
+    elif y is not None and varying.sum() > 1:
         loss = _HeldOutLoss([gram * np.float32(scale) for gram, scale in zip(grams, scales, strict=True)], y, groups)
         with use_jobs(None):  # holds the BLAS that SciPy has just brought
             shares = _search(loss, shares)
@@ -55,8 +58,11 @@ class _HeldOutLoss:
         self.lapack, self.grams = lapack, grams
         self.y = np.unique(y, return_inverse=True)[1]
         self.targets = np.eye(self.y.max() + 1)[self.y]
-        self.importance = 1 / np.bincount(self.y)[self.y]
-        self.blocks = [np.flatnonzero(groups == group) for group in np.flatnonzero(np.bincount(groups) > 1)]
+        # What leaves no image of its class behind cannot be predicted, whatever the weights.
+        sizes = np.bincount(self.y)[self.y]
+        self.importance = (sizes > 1) / sizes
+        blocks = (np.flatnonzero(groups == group) for group in np.flatnonzero(np.bincount(groups) > 1))
+        self.blocks = [b for b in blocks if (np.bincount(self.y[b])[self.y[b]] < sizes[b]).all()]
 
     def __call__(self, shares: np.ndarray) -> float:
         kernel = np.ones(self.grams[0].shape)  # the constant stands for an intercept

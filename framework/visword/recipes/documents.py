@@ -2,13 +2,13 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from visword.errors import RecipeError, suggest
+from visword.errors import RecipeError, UnknownSetting, suggest
 from visword.recipes.parsing import MAX_BYTES, MAX_DEPTH, Key, dump_value, parse
 from visword.registry import registry
 
@@ -23,17 +23,21 @@ class Recipe:
     data: dict[str, Any] = field(default_factory=dict)
     #: Where each key was last given: a file and line, or an override.
     origins: dict[Key, str] = field(default_factory=dict)
-    #: Keys that were given for another task, and may be dropped if this one has no use for them.
+    #: Keys that were given for another task, coder or classifier. They go if the present one has no use for them.
     leftovers: set[str] = field(default_factory=set)
     files: list[str] = field(default_factory=list)
 
     def override(self, values: Mapping[str, Any]) -> "Recipe":
         """Set dotted keys, such as `vocabulary.words`. Components change before their parameters do."""
+        self._supersede({dotted.split(".")[0] for dotted in values})
         for dotted in sorted(values, key=lambda dotted: dotted.removesuffix(".name").count(".")):
             steps = dotted.split(".")
             if steps[0] == "extends":
                 raise RecipeError("only a recipe's file can extend another.", where=f"--set {dotted}")
             key = self._resolve(steps, f"--set {dotted}")
+            if len(key) > 1 and key[0] != "read" and key[1] != "name" and not self.data.get(steps[0]):
+                hint = f" Each channel has its own, as in channels.0.{dotted}." if self.data.get("channels") else ""
+                raise UnknownSetting(f"the recipe has no {steps[0]}.{hint}", key, f"--set {dotted}")
             self._assign(key, values[dotted])
             self._forget_origins(key)
             self.origins[key] = f"--set {dotted}"
@@ -48,6 +52,12 @@ class Recipe:
             prefixes = (error.key[:n] for n in range(len(error.key), -1, -1))
             where = next((self.origins[key] for key in prefixes if key in self.origins), "")
             raise type(error)(error.problem, error.key, error.where or where) from error.__cause__
+
+    def _supersede(self, given: Container[str]) -> None:
+        """Note the stages that were inherited for a coder or a classifier that is about to change."""
+        for stage, user in (("vocabulary", "coder"), ("kernel", "classifier"), ("kernel", "channels")):
+            if user in given and stage in self.data:
+                self.leftovers.add(stage)
 
     def _resolve(self, steps: list[str], where: str) -> Key:
         """The key of a dotted path, in which a list's item goes by its number or its name."""
@@ -143,6 +153,7 @@ def _layer(data: dict[str, Any], origins: dict[Key, str], folder: Path, children
             if len(children) > MAX_DEPTH:
                 raise RecipeError(f"a chain of recipes may be {MAX_DEPTH} long at most.", ("extends",))
         recipe = _read(path, children)
+    recipe._supersede(data)
     for key in sorted(data, key=lambda key: key not in ("task", "channels")):
         recipe._assign((key,), data[key])
     recipe.origins.update(origins)

@@ -31,7 +31,7 @@ class HistogramKernel(Kernel):
         if given.signed:
             raise RecipeError(
                 f"the {type(self).__name__.lower()} kernel compares histograms, and an earlier stage gives "
-                "negative values. The linear and rbf kernels take those."
+                "negative values. Set kernel=linear or kernel=rbf, which take those."
             )
         return given
 

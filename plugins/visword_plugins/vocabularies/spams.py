@@ -14,8 +14,8 @@ from visword_plugins.vocabularies.dictionary import Dictionary
 class SPAMS(Dictionary):
     """The dictionary learning of the SPAMS library: the reference for `dictionary`."""
 
-    rounds: int = param(200, "Batches to learn from.", ge=1)
-    batch: int = param(512, "Descriptors in a batch.", ge=1)
+    rounds: int = param(200, "Batches to learn from.", ge=1, le=1_000_000)
+    batch: int = param(512, "Descriptors in a batch.", ge=1, le=1_000_000)
 
     def validate(self) -> None:
         require_spams()
