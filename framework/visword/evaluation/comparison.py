@@ -77,7 +77,8 @@ def compare(
 
 def _differing(values: list[Any], key: str = "") -> list[dict[str, Any]]:
     """For each recipe, the dotted keys on which they do not all agree. Unlike components are given whole."""
-    if all(value == values[0] for value in values) or key == "tuned_on":
+    unset = all(value is None or value is False or value == [] for value in values)
+    if unset or all(value == values[0] for value in values) or key == "tuned_on":
         return [{} for _ in values]
     if any(isinstance(value, list) and value and isinstance(value[0], dict) for value in values):
         values = [dict(enumerate(value or [])) for value in values]
