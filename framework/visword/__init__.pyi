@@ -33,8 +33,12 @@ from .evaluation.results import Evaluation as Evaluation
 from .evaluation.tuning import tune as tune
 from .features import Features as Features
 from .features import Keypoints as Keypoints
+from .hierarchies import Hierarchy as Hierarchy
 from .hooks import hookimpl as hookimpl
 from .jit import compiled as compiled
+from .labels import region_means as region_means
+from .labels import renumber as renumber
+from .labels import resample as resample
 from .matrices import Matrix as Matrix
 from .matrices import as_matrix as as_matrix
 from .matrices import is_sparse as is_sparse
@@ -44,10 +48,12 @@ from .parallel import use_jobs as use_jobs
 from .pipelines.chain import Channel as Channel
 from .pipelines.classification import ClassificationPipeline as ClassificationPipeline
 from .pipelines.encoding import EncodingPipeline as EncodingPipeline
+from .pipelines.segmentation import SegmentationPipeline as SegmentationPipeline
 from .pipelines.tasks import from_recipe as from_recipe
 from .pipelines.tasks import load as load
 from .pixels import to_float as to_float
 from .pixels import to_grey as to_grey
+from .pixels import to_rgb as to_rgb
 from .pixels import to_uint8 as to_uint8
 from .readers.datasets import Dataset as Dataset
 from .readers.datasets import read_dataset as read_dataset
@@ -56,5 +62,6 @@ from .recipes.building import component as component
 from .registry import register_plugin as register_plugin
 from .registry import unregister_plugin as unregister_plugin
 from .report import write_report as write_report
+from .segmentations import Segmentation as Segmentation
 
 __version__: str

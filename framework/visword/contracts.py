@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from visword.components import Component, learned, param
+from visword.components import Component, call, learned, param
 from visword.dots import dot_products
-from visword.errors import DataError, RecipeError
+from visword.errors import DataError, RecipeError, ViswordError
 from visword.features import Features, Keypoints
 from visword.matrices import Matrix, as_matrix
 
 if TYPE_CHECKING:
     from visword.codes import Codes
+    from visword.segmentations import Segmentation
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class Preprocessor(Stage):
     @abstractmethod
     def apply(self, image: np.ndarray) -> np.ndarray:
         """A changed image that shows the same view, at any size."""
+
+    def restore(self, labels: np.ndarray, changed: np.ndarray, image: np.ndarray) -> np.ndarray:
+        """Labels for `image`, from those of its `changed` form. By default each pixel takes the nearest."""
+        from visword.labels import resample
+
+        return resample(labels, image.shape)
 
 
 class Detector(Stage):
@@ -139,7 +146,7 @@ class Pooler(Stage):
 
     @abstractmethod
     def pool(self, codes: "Codes", keypoints: Keypoints) -> Matrix:
-        """One row for each cell; the engine joins them into the image's vector."""
+        """One row for each cell; the engine joins them into the image's vector. Extra: `image`."""
 
     def merge(self, a: Matrix, b: Matrix, share: float) -> Matrix:
         """The vector of two tiles' keypoints together, `share` of which are `b`'s. By default their mean."""
@@ -251,8 +258,21 @@ class Segmenter(Stage):
     kind = "segmenter"
 
     @abstractmethod
-    def segment(self, image: np.ndarray) -> Any:
-        """A label for each pixel. Extras: `seed`, and the hints `box`, `scribbles` and `trimap`."""
+    def segment(self, image: np.ndarray) -> "np.ndarray | Segmentation":
+        """An integer for each pixel, equal within a region, or a Segmentation with a hierarchy. Extra: `seed`."""
+
+    def __call__(self, image: np.ndarray, **extras: Any) -> "Segmentation":
+        """The checked result of `segment`, with its image, and with its regions numbered from 0."""
+        from visword.labels import renumber
+        from visword.segmentations import as_segmentation
+
+        found = as_segmentation(call(self.segment, image, **extras))
+        if found.labels.shape != image.shape[:2] or found.labels.dtype.kind not in "biu":
+            raise ViswordError(
+                f"The segmenter {type(self).__name__} gave {found.labels.dtype} labels of shape "
+                f"{found.labels.shape}. Expected integers of shape {image.shape[:2]}."
+            )
+        return replace(found, labels=renumber(found.labels), image=image)
 
 
 KINDS: dict[str, type[Stage]] = {cls.kind: cls for cls in Stage.__subclasses__()}

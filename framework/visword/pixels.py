@@ -19,3 +19,8 @@ def to_grey(image: np.ndarray) -> np.ndarray:
     import cv2
 
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+
+def to_rgb(image: np.ndarray) -> np.ndarray:
+    """A copy with three channels, in the image's own type."""
+    return image.copy() if image.ndim == 3 else np.repeat(image[..., None], 3, axis=2)

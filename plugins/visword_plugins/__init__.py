@@ -45,7 +45,13 @@ def visword_transforms() -> dict[str, str]:
 @hookimpl
 def visword_vocabularies() -> dict[str, str]:
     return _offers(
-        "vocabularies", kmeans="KMeans", dictionary="Dictionary", spams="SPAMS", gmm="GMM", kmajority="KMajority"
+        "vocabularies",
+        kmeans="KMeans",
+        dictionary="Dictionary",
+        spams="SPAMS",
+        gmm="GMM",
+        kmajority="KMajority",
+        mean_shift="MeanShift",
     )
 
 
@@ -80,6 +86,19 @@ def visword_kernels() -> dict[str, str]:
 @hookimpl
 def visword_classifiers() -> dict[str, str]:
     return _offers("classifiers", svm="SVM", knn="KNN", linear_svm="LinearSVM")
+
+
+@hookimpl
+def visword_segmenters() -> dict[str, str]:
+    return _offers(
+        "segmenters",
+        mean_shift="MeanShift",
+        ncut="NCut",
+        felzenszwalb="Felzenszwalb",
+        slic="SLIC",
+        watershed="Watershed",
+        hierarchy="Hierarchy",,
+    )
 
 
 def _offers(package: str, **classes: str) -> dict[str, str]:

@@ -10,16 +10,19 @@ from visword import Preprocessor, param
 
 @dataclass(kw_only=True)
 class Resize(Preprocessor):
-    """Shrink to a longest side, keeping the aspect ratio. Each new pixel is the mean of those it covers."""
-
-    side_setting = "max_side"
+    """Shrink to a longest side or an area, keeping the aspect ratio. Each new pixel is the mean of those it covers."""
 
     max_side: int = param(300, "Longest side, in pixels.", ge=1, le=100_000)
-    enlarge: bool = param(False, "Also enlarge smaller images to that side.")
+    pixels: int | None = param(None, "An area, in place of max_side.", ge=1, le=250_000_000)
+    enlarge: bool = param(False, "Also enlarge smaller images to that size.")
+
+    @property
+    def side_setting(self) -> str | None:  # type: ignore[override]
+        return None if self.pixels else "max_side"
 
     def apply(self, image: np.ndarray) -> np.ndarray:
         height, width = image.shape[:2]
-        scale = self.max_side / max(height, width)
+        scale = (self.pixels / (height * width)) ** 0.5 if self.pixels else self.max_side / max(height, width)
         if scale == 1 or (scale > 1 and not self.enlarge):
             return image
         size = (max(1, round(width * scale)), max(1, round(height * scale)))

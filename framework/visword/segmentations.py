@@ -1,0 +1,101 @@
+"""A segmented image, and the pictures and the table that follow from it."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from visword.errors import ViswordError
+from visword.hierarchies import Hierarchy
+from visword.jit import compiled
+from visword.labels import boundaries_of, region_means
+from visword.pixels import to_rgb, to_uint8
+
+# An overlay's lines are one pixel wide for each this many along the longer side.
+_PIXELS_A_LINE = 600
+
+
+class Region(NamedTuple):
+    label: int
+    area: int
+    box: tuple[int, int, int, int]  #: x0, y0, x1, y1; the ends are exclusive
+    center: tuple[float, float]  #: x, y
+    color: tuple[int, int, int]  #: the mean red, green and blue, from 0 to 255
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Segmentation:
+    """A segmenter may return one without `image`, which the pipeline adds."""
+
+    labels: np.ndarray  #: (H, W) int32
+    hierarchy: Hierarchy | None = None  #: if there is one, `labels` is a cut of it
+    image: np.ndarray | None = None
+
+    def __repr__(self) -> str:
+        return f"<Segmentation of {self.labels.shape[1]}×{self.labels.shape[0]} pixels into {self.count:,} regions>"
+
+    @property
+    def count(self) -> int:
+        """The number of regions."""
+        return int(np.count_nonzero(region_means(self.labels, self.labels > 0)[1]))
+
+    def cut(self, level: float | None = None, *, regions: int | None = None) -> "Segmentation":
+        """Another cut of the hierarchy."""
+        if self.hierarchy is None:
+            raise ViswordError("This segmenter gives no hierarchy to cut. The recipe regions does.")
+        return replace(self, labels=self.hierarchy.cut(level, regions=regions))
+
+    def boundaries(self) -> np.ndarray:
+        """True where the pixel to the right or below is in another region."""
+        return boundaries_of(self.labels)
+
+    def overlay(self, color: tuple[int, int, int] = (255, 255, 0)) -> np.ndarray:
+        """The image as uint8 RGB with the boundaries drawn, with a dark rim so that they show on any ground."""
+        import cv2
+
+        picture, edge = to_rgb(to_uint8(self._pixels())), self.boundaries().view(np.uint8)
+        width = max(1, round(max(edge.shape) / _PIXELS_A_LINE))
+        rim, line = (cv2.dilate(edge, np.ones((side, side), np.uint8)).view(bool) for side in (width + 2, width))
+        picture[rim] -= picture[rim] // 3
+        picture[line] = color
+        return picture
+
+    def mean_colors(self) -> np.ndarray:
+        """The image, in its own type, with each region in its mean colour."""
+        image = self._pixels()
+        means = region_means(self.labels, image)[0]
+        means = np.rint(means).astype(np.uint8) if image.dtype == np.uint8 else means
+        return means[self.labels].reshape(image.shape)
+
+    def regions(self) -> list[Region]:
+        """One row a region, as `pandas.DataFrame` takes them."""
+        image = self._pixels()
+        means, areas = region_means(self.labels, image)
+        colors = np.rint(np.broadcast_to(means, (len(means), 3)) * (1 if image.dtype == np.uint8 else 255)).astype(int)
+        boxes, sums = np.zeros((len(areas), 4), np.int64), np.zeros((len(areas), 2))
+        boxes[:, :2] = self.labels.shape[::-1]
+        _measure(np.ascontiguousarray(self.labels, np.int32), boxes, sums)
+        used = np.flatnonzero(areas)
+        tuples = (map(tuple, column.tolist()) for column in (boxes[used], sums[used] / areas[used, None], colors[used]))
+        return list(map(Region, used.tolist(), areas[used].tolist(), *tuples))
+
+    def _pixels(self) -> np.ndarray:
+        if self.image is None:
+            raise ViswordError("This segmentation has no image. Give it one: Segmentation(labels, image=image).")
+        return self.image
+
+
+def as_segmentation(result: "Segmentation | np.ndarray") -> Segmentation:
+    """What a segmenter returned."""
+    return result if isinstance(result, Segmentation) else Segmentation(np.asarray(result))
+
+
+@compiled
+def _measure(labels: np.ndarray, boxes: np.ndarray, sums: np.ndarray) -> None:
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            i = labels[y, x]
+            boxes[i, 0], boxes[i, 1] = min(boxes[i, 0], x), min(boxes[i, 1], y)
+            boxes[i, 2], boxes[i, 3] = max(boxes[i, 2], x + 1), y + 1
+            sums[i, 0] += x
+            sums[i, 1] += y
