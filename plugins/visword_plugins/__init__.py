@@ -97,7 +97,7 @@ def visword_segmenters() -> dict[str, str]:
         felzenszwalb="Felzenszwalb",
         slic="SLIC",
         watershed="Watershed",
-        hierarchy="Hierarchy",,
+        hierarchy="Hierarchy",
     )
 
 
