@@ -1,0 +1,1 @@
+"""How strongly each place in an image looks like the boundary of a region."""
