@@ -146,6 +146,11 @@ def call(method: Callable[..., R], *args: Any, **offers: Any) -> R:
     return method(*args, **{name: value for name, value in offers.items() if name in named})
 
 
+def takes(method: Callable[..., Any], extra: str) -> bool:
+    """Whether a stage's method names this extra."""
+    return extra in _argument_names(getattr(method, "__func__", method))
+
+
 @cache
 def _argument_names(function: Callable[..., Any]) -> frozenset[str]:
     return frozenset(inspect.signature(function).parameters)

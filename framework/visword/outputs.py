@@ -20,6 +20,7 @@ PICTURE_MARK = "drawn by visword"
 
 PREDICTION_COLUMNS = ("path", "label", "score")
 SPLIT_COLUMNS = ("split", "part", "path", "label", "group")
+REGION_COLUMNS = ("label", "area", "x0", "y0", "x1", "y1", "x", "y", "red", "green", "blue")
 RESULT_COLUMNS = ("setting", "split", "path", "label", "predicted", "correct")
 
 #: Temporary files being written now.
@@ -58,9 +59,15 @@ _IS_KIND = {
     "table of splits": _table(SPLIT_COLUMNS),
     "table of results": _table(RESULT_COLUMNS),
     "tuned recipe": _starts(RECIPE_MARK),
-    "demo picture": _starts(f".*{PICTURE_MARK}"),
+    "table of regions": _table(REGION_COLUMNS),
+    "picture": _starts(f".*{PICTURE_MARK}"),
     "report": _starts(f".*{re.escape(REPORT_MARK)}"),
 }
+
+
+def is_result(path: AnyPath, kind: str) -> bool:
+    """Whether a file is an earlier result of this kind."""
+    return os.path.isfile(path) and _IS_KIND[kind](Path(path))
 
 
 def check_output(path: AnyPath, kind: str, *, inputs: Iterable[AnyPath] = (), force: bool = False) -> None:
@@ -78,7 +85,7 @@ def check_output(path: AnyPath, kind: str, *, inputs: Iterable[AnyPath] = (), fo
     status = target.stat()
     if any(_is_same(status, source) for source in inputs):
         raise ViswordError(f"{path} is one of the inputs. Choose another name, or replace it with --force.")
-    if status.st_size and not _IS_KIND[kind](target):
+    if status.st_size and not is_result(target, kind):
         raise ViswordError(
             f"{path} exists and is not a {kind} from visword. Choose another name, or replace it with --force."
         )

@@ -71,8 +71,16 @@ def _add_learning(commands: Any) -> None:
     evaluate = _command(
         commands, "evaluate", "evaluate:evaluate", f"group skip-bad {_SHARED}", "score a recipe or a model"
     )
-    evaluate.add_argument("recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, or a model file")
-    evaluate.add_argument("datasets", metavar="DATA", nargs="+", help=f"{_DATA}; with two, the second is the test set")
+    evaluate.add_argument(
+        "recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, a model file, or a folder of finished segmentations"
+    )
+    evaluate.add_argument(
+        "datasets",
+        metavar="DATA",
+        nargs="*",
+        help=f"{_DATA}; with two, the second is the test set. For segmentation, images",
+    )
+    evaluate.add_argument("--truth", metavar="DIR", help="true segmentations, matched to the images by name")
     evaluate.add_argument(
         "--train-per-class", type=int, metavar="N", help="draw random splits with N training images a class"
     )
@@ -102,6 +110,15 @@ def _add_applying(commands: Any) -> None:
         command.add_argument("images", metavar="IMAGES", nargs="+", help="files, or folders to search")
     predict.add_argument("-o", "--output", metavar="FILE.csv", help="default: standard output")
     encode.add_argument("-o", "--output", metavar="FILE.npz", required=True)
+
+    segment = _command(commands, "segment", "segment:segment", _SHARED, "divide images into regions")
+    segment.add_argument("recipe", metavar="RECIPE", help=_RECIPE)
+    segment.add_argument("images", metavar="IMAGES", nargs="+", help="files, or folders to search")
+    segment.add_argument("-o", "--output", metavar="DIR", required=True)
+    segment.add_argument("--no-overlay", dest="overlay", action="store_false", help="leave out STEM.overlay.jpg")
+    segment.add_argument("--boundaries", action="store_true", help="write STEM.boundaries.png, white on black")
+    segment.add_argument("--mean-colors", action="store_true", help="write STEM.colors.png, each region in its colour")
+    segment.add_argument("--table", action="store_true", help="write STEM.regions.csv: area, box, centre and colour")
 
 
 def _add_catalogue(commands: Any) -> None:

@@ -39,7 +39,7 @@ def _draw_dataset(folder: Path, seed: int, args: Namespace) -> Dataset:
     plan = [(part, name, i) for part, count in _PER_CLASS.items() for name in SCENES for i in range(count)]
     paths = [str(folder / part / name / f"{name}{i:02}.jpg") for part, name, i in plan]
     for path in paths:
-        check_output(path, "demo picture", force=args.force)
+        check_output(path, "picture", force=args.force)
 
     def draw(n: int) -> None:
         data = io.BytesIO()

@@ -29,6 +29,8 @@ def open_recipe(name: str, args: Namespace) -> Any:
 
 def open_model(name: str, args: Namespace) -> Any:
     if not os.path.isfile(name) and registry().matches("recipe", name):
+        if from_recipe(name).task == "segmentation":
+            raise ViswordError(f"{name} is a segmentation recipe. Use: visword segment {name} IMAGES -o DIR")
         raise ViswordError(f"Expected a model, but {name} is a recipe. First run: visword train {name} DATA -o MODEL")
     model = load(name, parse_overrides(args.set), jobs=getattr(args, "jobs", None))
     if args.seed is not None:

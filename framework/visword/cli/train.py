@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from visword.cli.opening import open_recipe
 from visword.cli.terminal import show, show_json
-from visword.errors import warn
+from visword.errors import ViswordError, warn
 from visword.outputs import check_output
 from visword.readers.datasets import find_images, read_dataset
 
@@ -14,6 +14,8 @@ from visword.readers.datasets import find_images, read_dataset
 def train(args: Namespace) -> None:
     start = time.perf_counter()
     pipeline = open_recipe(args.recipe, args)
+    if pipeline.task == "segmentation":
+        raise ViswordError(f"{args.recipe} needs no training. Use: visword segment {args.recipe} IMAGES -o DIR")
     if pipeline.task == "encoding" and os.path.isdir(args.data):
         paths, labels, groups = find_images([args.data]), None, None
     else:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from visword.components import Component, call, param
+from visword.components import Component, call, param, takes
 from visword.contracts import (
     Coder,
     Descriptor,
@@ -48,7 +48,10 @@ class Chain(Component):
                 raise UnusedStage("this coder uses none; set it to null.", ("vocabulary",))
             fitting(self.vocabulary, traits, "vocabulary")
         traits = fitting(coder, traits, "coder", vocabulary=self.vocabulary)
-        return self._normalized(fitting(self._required("pooler"), traits, "pooler"))
+        pooler = self._required("pooler")
+        if self.tile and takes(pooler.pool, "image"):
+            raise RecipeError("this pooler looks at the whole image, so it cannot work in tiles.", ("tile",))
+        return self._normalized(fitting(pooler, traits, "pooler"))
 
     def _normalized(self, traits: Traits) -> Traits:
         for i, transform in enumerate(self.normalize):

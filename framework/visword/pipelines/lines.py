@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from visword.codes import Codes, as_codes
-from visword.components import Component, call
+from visword.components import Component, call, takes
 from visword.contracts import Preprocessor, Stage, Transform, Vocabulary
 from visword.errors import ViswordError
 from visword.features import Features
@@ -75,6 +75,7 @@ class Line:
         vocabulary = chain.vocabulary
         self.samples = Vocabulary.samples if vocabulary is None else max(vocabulary.samples, 10 * vocabulary.words)
         self.learns = vocabulary is not None or any(s.learns for s in (*chain.project, chain.coder, chain.pooler))
+        self.pools_image = takes(chain.pooler.pool, "image")
         self.keys = self._keys()
 
     @cached_property
@@ -126,11 +127,11 @@ class Line:
             raise _broken(coder, f"{len(codes)} codes for {len(rows)} descriptors")
         return codes
 
-    def pooled(self, features: Features, memo: Memo) -> Matrix:
-        """The one-row vector of extracted features."""
+    def pooled(self, features: Features, memo: Memo, image: np.ndarray | None = None) -> Matrix:
+        """The one-row vector of extracted features. `image` is needed if `pools_image`."""
         if self.keys.pooled not in memo:
             codes = remember(memo, self.keys.codes, self.codes, self.projected(features, memo))
-            cells = timed("pooler", self.chain.pooler.pool, codes, features.keypoints)
+            cells = timed("pooler", call, self.chain.pooler.pool, codes, features.keypoints, image=image)
             memo[self.keys.pooled] = as_matrix(cells.reshape(1, -1))
         return memo[self.keys.pooled]
 

@@ -63,7 +63,8 @@ class Visit:
     def _pooled(self, line: Line, lines: Sequence[Line]) -> Found:
         if not line.chain.tile:
             features, has_features = self._features(line)
-            return Found(line.pooled(features, self._memo), has_features)
+            image = self._image(line) if line.pools_image else None
+            return Found(line.pooled(features, self._memo, image), has_features)
         if line.keys.pooled not in self._memo:
             self._pool_tiles([other for other in lines if other.keys.features == line.keys.features])
         return self._memo[line.keys.pooled]

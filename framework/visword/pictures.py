@@ -1,0 +1,60 @@
+"""Writing pictures and label images. Each file carries a mark, by which it is known as an earlier result."""
+
+import io
+from pathlib import PurePath
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+from visword.outputs import PICTURE_MARK, AnyPath, writing
+from visword.pixels import to_uint8
+
+# The longest side that a JPEG file can have.
+_JPEG_SIDE = 65_500
+
+
+def write_picture(path: AnyPath, pixels: np.ndarray) -> None:
+    """Grey, RGB or RGBA pixels as JPEG or PNG, by the file's ending."""
+    _save(path, Image.fromarray(pixels if pixels.dtype == np.bool_ else to_uint8(pixels)))
+
+
+def label_ending(labels: np.ndarray) -> str:
+    return ".png" if labels.max() < 2**16 else ".tif"
+
+
+def write_labels(path: AnyPath, labels: np.ndarray) -> None:
+    """A palette PNG for up to 256 labels, a 16-bit one above, and past that a 32-bit TIFF."""
+    if label_ending(labels) == ".tif":
+        import tifffile
+
+        data = io.BytesIO()
+        tifffile.imwrite(data, labels.astype(np.uint32), description=PICTURE_MARK, metadata=None, compression="zlib")
+        with writing(path) as file:
+            file.write(data.getbuffer())
+    elif labels.max() < 256:
+        image = Image.fromarray(labels.astype(np.uint8))
+        image.putpalette(label_colors(256).tobytes())
+        _save(path, image)
+    else:
+        _save(path, Image.fromarray(labels.astype(np.uint16)))
+
+
+def label_colors(count: int) -> np.ndarray:
+    """(count, 3) uint8: black, then distinct colours that lie far apart for neighbouring numbers."""
+    # Steps of the powers of this irrational number spread points most evenly over a cube.
+    steps = 1.2207440846057596 ** -np.arange(1, 4)
+    colors = (40 + 215 * ((0.3 + np.arange(count)[:, None] * steps) % 1)).astype(np.uint8)
+    colors[:1] = 0
+    return colors
+
+
+def _save(path: AnyPath, image: Image.Image) -> None:
+    with writing(path) as file:
+        if PurePath(path).suffix == ".jpg":
+            # Thin coloured lines need the colour at full resolution.
+            image.thumbnail((_JPEG_SIDE, _JPEG_SIDE))
+            image.save(file, "JPEG", quality=90, subsampling=0, comment=PICTURE_MARK)
+        else:
+            mark = PngImagePlugin.PngInfo()
+            mark.add_text("Software", PICTURE_MARK)
+            image.save(file, "PNG", pnginfo=mark, compress_level=3)
