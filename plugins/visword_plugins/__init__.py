@@ -5,7 +5,7 @@ from visword import hookimpl
 
 @hookimpl
 def visword_preprocessors() -> dict[str, str]:
-    return _offers("preprocessors", resize="Resize", clahe="CLAHE", blur="Blur")
+    return _offers("preprocessors", resize="Resize", clahe="CLAHE", blur="Blur", mask="Mask")
 
 
 @hookimpl
@@ -73,7 +73,7 @@ def visword_coders() -> dict[str, str]:
 
 @hookimpl
 def visword_poolers() -> dict[str, str]:
-    return _offers("poolers", avg="Avg", max="Max", pyramid="Pyramid")
+    return _offers("poolers", avg="Avg", max="Max", pyramid="Pyramid", regions="Regions")
 
 
 @hookimpl

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from visword import Preprocessor, param
+from visword_plugins.upsampling import enlarge_labels
 
 
 @dataclass(kw_only=True)
@@ -27,3 +28,9 @@ class Resize(Preprocessor):
             return image
         size = (max(1, round(width * scale)), max(1, round(height * scale)))
         return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+    def restore(self, labels: np.ndarray, changed: np.ndarray, image: np.ndarray) -> np.ndarray:
+        """Labels of a shrunk image are enlarged along the edges of the full-size one."""
+        if changed.size >= image.size:
+            return super().restore(labels, changed, image)
+        return enlarge_labels(labels, changed, image)
