@@ -37,7 +37,7 @@ class Segmentation:
     @property
     def count(self) -> int:
         """The number of regions."""
-        return int(np.count_nonzero(region_means(self.labels, self.labels > 0)[1]))
+        return int(np.count_nonzero(np.bincount(self.labels.ravel())))
 
     def cut(self, level: float | None = None, *, regions: int | None = None) -> "Segmentation":
         """Another cut of the hierarchy."""

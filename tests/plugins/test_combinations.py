@@ -10,6 +10,7 @@ import visword
 from samples import stripes
 from visword.matrices import all_finite
 from visword.registry import registry
+from visword_plugins.segmenters import SLIC
 
 pytestmark = pytest.mark.filterwarnings("ignore::visword.ViswordWarning")
 
@@ -18,6 +19,10 @@ BASE = {"task": "encoding", "detector": "grid", "descriptor": "dense_sift", "cod
 
 def names(kind):
     return [e.name for e in registry().entries(kind) if e.name != "spams" or find_spec("spams")]
+
+
+def recipes(task):
+    return [name for name in names("recipe") if visword.from_recipe(name).task == task]
 
 
 def blobs(seed):
@@ -80,7 +85,7 @@ def test_very_wide_sparse_vectors_reach_every_classifier(data, classifier, norma
     assert visword.from_recipe("pmk", settings).fit(data.paths, data.labels).score(data.paths, data.labels) > 0.6
 
 
-@pytest.mark.parametrize("name", [entry.name for entry in registry().entries("recipe")])
+@pytest.mark.parametrize("name", recipes("classification"))
 def test_every_recipe_learns_and_survives_saving(name, data, tmp_path):
     recipe = visword.from_recipe(name).to_recipe()
     for chain in recipe.get("channels", [recipe]):
@@ -92,3 +97,18 @@ def test_every_recipe_learns_and_survives_saving(name, data, tmp_path):
     )
     assert model.score(data.paths[::2], data.labels[::2]) > 0.6
     assert model.predict(AWKWARD[:2]).tolist() == ["", ""]
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [*recipes("segmentation"), *({"task": "segmentation", "segmenter": n} for n in names("segmenter"))],
+    ids=str,
+)
+def test_every_segmenter_takes_awkward_images_and_repeats_itself(recipe):
+    one, two = (visword.from_recipe(recipe, jobs=jobs) for jobs in (1, 2))
+    for image in [TRAINING[0], *AWKWARD]:
+        labels = one.segment(image).labels
+        assert labels.shape == image.shape[:2]
+        assert np.array_equal(labels, two.segment(image).labels)
+    if not isinstance(one.segmenter, SLIC):  # superpixels tile a flat image too
+        assert one.segment(AWKWARD[1]).count == 1

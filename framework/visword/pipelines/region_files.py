@@ -4,6 +4,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,8 @@ def distinct_stems(paths: Sequence[str]) -> list[str]:
     whole = [Path(os.path.abspath(path)) for path in paths]
     stems = [path.stem for path in whole]
     if clashing := _clashing(stems):
-        shared = len(os.path.commonprefix([path.parent.parts for path in whole]))
+        levels = zip(*(path.parent.parts for path in whole), strict=False)
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
         for i in clashing:
             stems[i] = os.path.join(*whole[i].parent.parts[max(shared, 1) :], stems[i])
     for i in _clashing(stems):
