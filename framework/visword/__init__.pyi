@@ -29,7 +29,10 @@ from .errors import ViswordWarning as ViswordWarning
 from .errors import warn as warn
 from .evaluation.comparison import compare as compare
 from .evaluation.protocol import evaluate as evaluate
+from .evaluation.region_measures import score_segmentation as score_segmentation
 from .evaluation.results import Evaluation as Evaluation
+from .evaluation.scoreboard import Scoreboard as Scoreboard
+from .evaluation.segmentation import evaluate_segmentation as evaluate_segmentation
 from .evaluation.tuning import tune as tune
 from .features import Features as Features
 from .features import Keypoints as Keypoints
@@ -58,6 +61,8 @@ from .pixels import to_uint8 as to_uint8
 from .readers.datasets import Dataset as Dataset
 from .readers.datasets import read_dataset as read_dataset
 from .readers.images import read_image as read_image
+from .readers.labels import read_labels as read_labels
+from .readers.labels import read_truth as read_truth
 from .recipes.building import component as component
 from .registry import register_plugin as register_plugin
 from .registry import unregister_plugin as unregister_plugin

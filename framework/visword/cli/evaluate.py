@@ -5,24 +5,58 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
+from visword.cli import evaluate_regions
 from visword.cli.opening import is_model, open_either, open_recipe, overrides
 from visword.cli.scores import show_comparison, show_scores, show_tuning
 from visword.cli.terminal import show, show_json
 from visword.errors import ViswordError
 from visword.evaluation import comparison, protocol, tuning
-from visword.evaluation.grid import parse_grid
+from visword.evaluation.grid import classifying, parse_grid
 from visword.evaluation.results import Evaluation
+from visword.evaluation.segmentation import is_results
 from visword.outputs import RESULT_COLUMNS, SPLIT_COLUMNS, check_output, write_table, writing
 from visword.readers.datasets import Dataset, read_dataset
 from visword.report import write_report
 
+_CLASSIFICATION_OPTIONS = ("splits", "train_per_class", "test_per_class", "splits_csv", "group", "tune")
+
 
 def evaluate(args: Namespace) -> None:
-    if len(args.datasets) > 2:
+    finished = is_results(args.recipe, with_images=bool(args.datasets)) and not is_model(args.recipe)
+    pipeline = None if finished else open_either(args.recipe, args)
+    if pipeline is None or pipeline.task == "segmentation":
+        outputs = _evaluate_regions(args, finished)
+    else:
+        outputs = _evaluate_classes(args, pipeline)
+    if any(outputs.values()) and not args.json:
+        show(f"\nWrote {', '.join(filter(None, outputs.values()))}")
+
+
+def _evaluate_regions(args: Namespace, finished: bool) -> dict[str, str | None]:
+    if finished and not args.truth:
+        raise ViswordError(f"{args.recipe} is not a recipe or a model. To score its segmentations, add --truth DIR.")
+    if not args.truth or not (finished or args.datasets):
+        raise ViswordError(f"Give images and their true regions: visword evaluate {args.recipe} IMAGES --truth DIR")
+    for name in _CLASSIFICATION_OPTIONS:
+        if getattr(args, name) not in (None, []):
+            advice = "To compare settings, use --grid." if name == "tune" else "Segmentation scores every image once."
+            raise ViswordError(f"--{name.replace('_', '-')} is for classification. {advice}")
+    grid, outputs = _grid(args, "grid"), {"report": args.report, "table of results": args.results_csv}
+    earlier = args.results_csv != args.report and evaluate_regions.is_table_of_scores(args.results_csv or "")
+    checked = {"report": args.report} if earlier else outputs
+    _check_outputs(checked, args, [*args.datasets, args.truth, *grid.get("recipe", [])], [])
+    evaluate_regions.score(args, grid)
+    return outputs
+
+
+def _evaluate_classes(args: Namespace, pipeline: Any) -> dict[str, str | None]:
+    if args.truth:
+        raise ViswordError(f"--truth is for segmentation, but the task of {args.recipe} is {pipeline.task}.")
+    if not 1 <= len(args.datasets) <= 2:
         raise ViswordError(f"Expected one data set, or one to train and one to test, but got {len(args.datasets)}.")
     if is_model(args.recipe) and (args.grid or args.tune):
         raise ViswordError("A model is tested as it is. To try other settings, give a recipe.")
-    pipeline, grid = open_either(args.recipe, args), _grid(args, "grid")
+    grid = _grid(args, "grid")
     options = {name: getattr(args, name) for name in ("splits", "train_per_class", "test_per_class", "skip_bad")}
     options["tune"] = _grid(args, "tune")
     if "recipe" in options["tune"]:  # the changes of --set hold for each of them
@@ -45,8 +79,7 @@ def evaluate(args: Namespace) -> None:
             (show_comparison if grid else show_scores)(result)
     finally:  # a closed pipe must not cost the files
         _write_files(result, rows, args)
-    if any(outputs.values()) and not args.json:
-        show(f"\nWrote {', '.join(filter(None, outputs.values()))}")
+    return outputs
 
 
 def _write_files(result: Any, rows: list[tuple[str, Evaluation]], args: Namespace) -> None:
@@ -62,7 +95,7 @@ def _write_files(result: Any, rows: list[tuple[str, Evaluation]], args: Namespac
 
 
 def tune(args: Namespace) -> None:
-    open_recipe(args.recipe, args)
+    classifying(open_recipe(args.recipe, args))
     grid, data = _grid(args, "grid"), read_dataset(args.data, group=args.group)
     _check_outputs({"tuned recipe": args.output}, args, [args.data, *grid.get("recipe", [])], [data])
     result = tuning.tune(

@@ -4,7 +4,9 @@ from visword.cli.terminal import show, show_table
 from visword.evaluation.comparison import Comparison
 from visword.evaluation.grid import describe
 from visword.evaluation.results import Evaluation, percent, points
+from visword.evaluation.scoreboard import CHOICE_LEGEND, Line, Scoreboard
 from visword.evaluation.tuning import Tuning
+from visword.readers.listing import counted
 
 
 def show_scores(result: Evaluation) -> None:
@@ -45,6 +47,29 @@ def show_tuning(result: Tuning) -> None:
     show("The winner's score is optimistic. For one to publish, run evaluate with --tune, or test on new images.")
     for note in result.notes:
         show(f"Note: {note}")
+
+
+def show_scoreboard(board: Scoreboard) -> None:
+    _show_lines(board, "", board.summary())
+    show(f"\n{counted(len(board.cases), 'image')}. {board.measure_set.legend}")
+    if board.ods:
+        show(f"{CHOICE_LEGEND}\n")
+        _show_lines(board, "setting", board.by_setting())
+        show()
+        for measure in board.main_measures:
+            show(f"Best {measure.title}: {board.ods_settings[measure.key]}")
+    for note in board.notes:
+        show(f"Note: {note}")
+
+
+def _show_lines(board: Scoreboard, heading: str, lines: list[Line]) -> None:
+    header = [heading, *(measure.title for measure in board.measures)]
+    rows = [[line.name, *(measure.text(line.scores[measure.key]) for measure in board.measures)] for line in lines]
+    if lines[0].seconds is not None:
+        header.append("s/image")
+        for row, line in zip(rows, lines, strict=True):
+            row.append("" if line.seconds is None else f"{line.seconds:.3f}")
+    show_table(header, rows, numbers=range(1, len(header)))
 
 
 def _show_setting(result: Evaluation, notes: list[str]) -> None:

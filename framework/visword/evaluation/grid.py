@@ -1,6 +1,6 @@
 """The pipelines that a grid of settings stands for."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from itertools import product
 from math import prod
 from typing import Any, NamedTuple
@@ -21,7 +21,7 @@ MAX_SETTINGS = 1000
 
 class Candidate(NamedTuple):
     values: dict[str, Any]  #: the grid's values that apply to it
-    pipeline: ClassificationPipeline
+    pipeline: Any
 
     @property
     def label(self) -> str:
@@ -44,10 +44,24 @@ def parse_grid(options: Iterable[str], flag: str) -> dict[str, list[Any]]:
     return grid
 
 
+def classifying(pipeline: Any) -> ClassificationPipeline:
+    if getattr(pipeline, "task", None) == "segmentation":
+        raise ViswordError(
+            "A segmentation recipe is scored against true regions: visword evaluate RECIPE IMAGES --truth DIR, "
+            "or in Python visword.evaluate_segmentation(pipeline, images, truth=...). Both take a grid."
+        )
+    if not isinstance(pipeline, ClassificationPipeline):
+        raise ViswordError("Expected a pipeline whose task is classification, such as visword.from_recipe('spm').")
+    return pipeline
+
+
 def candidates(
-    recipe: RecipeSource | ClassificationPipeline, grid: Grid, overrides: Mapping[str, Any] | None = None
+    recipe: RecipeSource | ClassificationPipeline,
+    grid: Grid,
+    overrides: Mapping[str, Any] | None = None,
+    expect: Callable[[Any], Any] = classifying,
 ) -> list[Candidate]:
-    """One pipeline for each distinct combination.
+    """One pipeline for each distinct combination. `expect` refuses those of another task.
 
     A key is passed over for components that lack it, as `kernel.gamma` is for `kernel=linear`, and
     combinations that cannot work are left out. But every value must work in one of them.
@@ -65,7 +79,7 @@ def candidates(
     for combination in product(*grid.values()):
         values = dict(zip(grid, combination, strict=True))
         if candidate := _build(recipe, values, overrides or {}, refusals):
-            found.setdefault(signature(candidate.pipeline), candidate)
+            found.setdefault(signature(expect(candidate.pipeline)), candidate)
     _check_refusals(list(found.values()), refusals)
     return list(found.values())
 
@@ -81,7 +95,7 @@ def _build(recipe: RecipeSource, values: dict[str, Any], overrides: Mapping[str,
             return _build(recipe, {k: v for k, v in values.items() if k != key}, overrides, refusals)
         refusals.append((values, error))
         return None
-    return Candidate(values, classifying(pipeline))
+    return Candidate(values, pipeline)
 
 
 def _check_refusals(found: list[Candidate], refusals: list[tuple[dict[str, Any], RecipeError]]) -> None:
@@ -92,9 +106,3 @@ def _check_refusals(found: list[Candidate], refusals: list[tuple[dict[str, Any],
     for values, error in refusals:
         if not isinstance(error, UnknownSetting):
             warn(f"Left out {describe(values)}: {error.problem}")
-
-
-def classifying(pipeline: Any) -> ClassificationPipeline:
-    if not isinstance(pipeline, ClassificationPipeline):
-        raise ViswordError("Expected a pipeline whose task is classification, such as visword.from_recipe('spm').")
-    return pipeline

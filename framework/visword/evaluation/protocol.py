@@ -30,15 +30,20 @@ def evaluate(
     test_per_class: int | None = None,
     tune: Grid | None = None,
     skip_bad: bool = False,
+    truth: object = None,
 ) -> Evaluation:
     """Test a fitted pipeline on `data`, or train and test copies of an unfitted one.
 
     The splits are five folds by default; `splits` (ten) random ones with `train_per_class`; or the given one,
     with `test` or with data that holds train and test parts. Groups and identical files stay on one side.
     `tune` is a grid from which cross-validation chooses inside each training set.
+    `truth` belongs to `evaluate_segmentation`, and is refused here.
     """
+    classifying(pipeline)
+    if truth is not None:
+        raise DataError("A classifier takes its labels from the data set. Only segmentation takes a truth.")
     protocol = Protocol(splits=splits, train_per_class=train_per_class, test_per_class=test_per_class)
-    if classifying(pipeline).is_fitted and (test is not None or splits or train_per_class or tune):
+    if pipeline.is_fitted and (test is not None or splits or train_per_class or tune):
         raise DataError("A model is tested on one data set as it is. To train on splits, give a recipe.")
     settings = pipeline.checked()
     choices = candidates(settings, tune) if tune else [Candidate({}, pipeline if pipeline.is_fitted else settings)]

@@ -1,34 +1,66 @@
 """The report: one HTML file that needs nothing else."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from visword import __version__
+from visword.errors import ViswordError
 from visword.evaluation.comparison import Comparison
+from visword.evaluation.contenders import OWN, Pipelines
 from visword.evaluation.results import Evaluation, percent, points
+from visword.evaluation.scoreboard import CHOICE_LEGEND, Scoreboard
 from visword.outputs import REPORT_MARK, AnyPath, check_output, writing
 from visword.parallel import use_jobs
+from visword.readers.listing import counted
 from visword.recipes.parsing import dump, dump_value
 
 # With more classes a matrix cannot be read, and the commonest confusions are listed instead.
 _MATRIX_CLASSES = 120
+_LISTED_IMAGES = 1000
 
 
 def write_report(
-    outcome: Evaluation | Comparison, path: AnyPath, *, title: str = "Evaluation", force: bool = False
+    outcome: Evaluation | Comparison | Scoreboard, path: AnyPath, *, title: str = "Evaluation", force: bool = False
 ) -> None:
     """Write the scores, the confusions, the worst mistakes, the visual words and the recipe.
 
     For a comparison, its table comes first and the rest is about the best row.
+    For segmentation, the scores are followed by results beside their truth.
     """
+    check_output(path, "report", force=force)
+    page = _scoreboard_page(outcome, title) if isinstance(outcome, Scoreboard) else _classes_page(outcome, title)
+    with writing(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _scoreboard_page(board: Scoreboard, title: str) -> str:
+    from visword.report.overlays import strips, worst_first
+
+    lines, recipe = board.by_image(), None
+    if isinstance(board.contender, Pipelines):
+        with suppress(ViswordError):  # a segmenter that is no plugin has no name in a recipe
+            recipe = dump(board.contender.pipelines[OWN].to_recipe())
+    return render(
+        "scoreboard.html",
+        title=title,
+        board=board,
+        count=counted(len(lines), "image"),
+        choice_legend=CHOICE_LEGEND,
+        strips=strips(board),
+        images=[lines[i] for i in worst_first(board)[:_LISTED_IMAGES]],
+        recipe=recipe,
+    )
+
+
+def _classes_page(outcome: Evaluation | Comparison, title: str) -> str:
     from visword.report.pictures import word_samples, worst_mistakes
 
-    check_output(path, "report", force=force)
     comparison, result = (None, outcome) if isinstance(outcome, Evaluation) else (outcome, outcome.best.result)
     with use_jobs(result.model.jobs):
         mistakes, words = worst_mistakes(result), word_samples(result)
-    page = render(
+    return render(
         "comparison.html" if comparison else "evaluation.html",
         comparison=comparison,
         title=title,
@@ -39,8 +71,6 @@ def write_report(
         words=words,
         recipe=dump(result.model.to_recipe()),
     )
-    with writing(path) as file:
-        file.write(page.encode(errors="replace"))
 
 
 def render(template: str, **values: Any) -> str:

@@ -46,7 +46,7 @@ def worst_mistakes(result: Evaluation) -> list[Mistake]:
         thumbnail = Image.fromarray(to_uint8(pixels))
         thumbnail.thumbnail((_THUMBNAIL, _THUMBNAIL))
         true, predicted = result.classes[result.truth[i]], result.classes[worst[i]]
-        return Mistake(_data_url(thumbnail), str(path), PurePath(path).name, true, predicted)
+        return Mistake(data_url(thumbnail), str(path), PurePath(path).name, true, predicted)
 
     return list(parallel_map(draw, list(worst)[:_MISTAKES]))
 
@@ -89,7 +89,7 @@ def word_samples(result: Evaluation) -> list[Word]:
         members = members[np.argsort(np.square(rows[members] - words[word]).sum(axis=1), kind="stable")]
         firsts = np.sort(np.unique(source[members], return_index=True)[1])
         picks = [*members[firsts], *np.delete(members, firsts)][:_PATCHES]
-        shown.append(Word(int(word), counts[word] / len(rows), _data_url(_strip([patches[i] for i in picks]))))
+        shown.append(Word(int(word), counts[word] / len(rows), data_url(_strip([patches[i] for i in picks]))))
     return shown
 
 
@@ -112,7 +112,7 @@ def _strip(patches: list[Image.Image]) -> Image.Image:
     return strip
 
 
-def _data_url(image: Image.Image) -> str:
+def data_url(image: Image.Image) -> str:
     data = io.BytesIO()
     image.save(data, "JPEG", quality=85)
     return "data:image/jpeg;base64," + base64.b64encode(data.getvalue()).decode()

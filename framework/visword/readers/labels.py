@@ -1,0 +1,152 @@
+"""Label images, such as true regions and masks: values are kept as they are stored, never scaled or blended."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from visword.errors import ImageError, warn
+from visword.readers.formats import format_of, load, read_file
+from visword.readers.images import Source, _cause, name_of
+from visword.readers.matlab import read_mat
+from visword.readers.orientation import turn_upright
+from visword.readers.settings import DEFAULT_SETTINGS
+from visword.readers.stored import Stored, Unreadable, check_size
+
+LabelSource = Source
+
+# With this many labels that form no areas, a picture has been blended.
+_SCATTERED_LABELS = 16
+
+
+def read_labels(source: LabelSource) -> np.ndarray:
+    """The upright (H, W) integers of a label image, a .npy or .mat file, or an array.
+
+    A palette gives its indices, grey its values, and a colour 65536 R + 256 G + B.
+    """
+    found = read_segmentations(source)
+    if len(found) != 1:
+        raise ImageError(name_of(source), f"it holds {len(found)} segmentations, where one is expected")
+    return next(iter(found.values()))
+
+
+def read_segmentations(source: LabelSource, levels: Sequence[float] = ()) -> dict[str, np.ndarray]:
+    """All label images in a file, of one shape, by name. A map of contours is cut at the `levels`."""
+    with _naming(source):
+        if isinstance(source, np.ndarray):
+            return {"": _as_labels(source)}
+        extension = os.path.splitext(source)[1].lower()
+        if extension == ".npy":
+            return {"": _as_labels(np.load(source, allow_pickle=False))}
+        if extension != ".mat":
+            return {"": _read_picture(os.fspath(source))}
+        found = {name: _as_labels(array) for name, array in read_mat(os.fspath(source), levels)}
+        if len({labels.shape for labels in found.values()}) > 1:
+            raise Unreadable("its segmentations differ in size")
+        return found
+
+
+def read_truth(source: LabelSource | Sequence[LabelSource]) -> list[np.ndarray]:
+    """One label image for each person who segmented an image."""
+    sources: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
+    people = [labels for each in sources for labels in read_segmentations(each).values()]
+    if len({labels.shape for labels in people}) != 1:
+        raise ImageError("the truth", "expected one label image, or several of one size")
+    if len(sources) == len(people) == 1 and not isinstance(source, np.ndarray) and _is_blended(people[0]):
+        warn(
+            f"{name_of(sources[0])} has many values that form no areas, and each counts as a region. "
+            "Was it drawn with a soft brush, resized smoothly, or once a JPEG?"
+        )
+    return people
+
+
+def size_text(shape: Sequence[int]) -> str:
+    return f"{shape[1]}×{shape[0]}"
+
+
+@contextmanager
+def _naming(source: LabelSource) -> Iterator[None]:
+    try:
+        if not isinstance(source, np.ndarray | str | os.PathLike):
+            raise Unreadable("expected a path or a NumPy array")
+        yield
+    except Exception as error:  # Decoders raise every kind of exception on damaged files.
+        raise ImageError(name_of(source), _cause(error, source)) from error
+
+
+def _read_picture(path: str) -> np.ndarray:
+    data = load(path)
+    format = "TIFF" if data is None else format_of(data)
+    if format in ("JPEG", "AVIF", "HEIC") or (format == "WebP" and b"VP8 " in (data or b"")[:64]):
+        raise _lossy(format)
+    stored = read_file(path, data, DEFAULT_SETTINGS, header_only=False, max_side=None)[0]
+    indices = _tiff_indices(path) if format == "TIFF" else _palette_indices(format, data or b"")
+    return _as_labels(turn_upright(_visible(stored) if indices is None else indices, stored.orientation))
+
+
+def _lossy(format: str) -> Unreadable:
+    return Unreadable(
+        f"it is compressed as {format}, which changes values near every edge, so that they are no longer labels; "
+        "save the original labels as PNG"
+    )
+
+
+def _palette_indices(format: str, data: bytes) -> np.ndarray | None:
+    from visword.readers.pillow import open_as
+
+    if format not in ("PNG", "GIF", "BMP"):
+        return None
+    with open_as(format, data) as image:
+        return np.array(image) if image.mode == "P" else None
+
+
+def _tiff_indices(path: str) -> np.ndarray | None:
+    import tifffile
+
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        if "JPEG" in getattr(page.compression, "name", "").split("_"):
+            raise _lossy("JPEG")
+        return page.asarray() if page.photometric == tifffile.PHOTOMETRIC.PALETTE else None
+
+
+def _visible(stored: Stored) -> np.ndarray:
+    """The samples without alpha. What is mostly transparent becomes 0, and opaque black beside it another label."""
+    samples = np.asarray(stored.samples)
+    if stored.alpha == "none":
+        return samples
+    labels, alpha = _as_labels(samples[..., :-1]), samples[..., -1]
+    clear = alpha < alpha.max() / 2
+    if not clear.any():
+        return labels
+    return np.where(clear, 0, np.where(labels == 0, np.int64(labels.max()) + 1, labels))
+
+
+def _as_labels(array: np.ndarray) -> np.ndarray:
+    if array.dtype.kind not in "buif" or array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,)):
+        raise Unreadable(f"expected labels as (height, width) numbers or as RGB, got {array.dtype} {array.shape}")
+    check_size(array.shape[1], array.shape[0])
+    if array.dtype.kind == "f":
+        if not (np.isfinite(array).all() and (array == np.rint(array)).all()):
+            raise Unreadable("its values are not all whole numbers, so they are not labels")
+        array = array.astype(np.int64)
+    if array.ndim == 3 and (array == array[..., :1]).all():
+        array = array[..., 0]
+    elif array.ndim == 3:
+        if array.min() < 0 or array.max() > 65535:
+            raise Unreadable("its three channels are not colours of 8 or 16 bits")
+        base = np.int32(256) if array.max() < 256 else np.int64(65536)
+        array = (array[..., 0] * base + array[..., 1]) * base + array[..., 2]
+    return np.ascontiguousarray(array, np.uint8 if array.dtype == np.bool_ else array.dtype.newbyteorder("="))
+
+
+def _is_blended(labels: np.ndarray) -> bool:
+    """Whether most values fill no 2×2 block."""
+    corner, across = labels[:-1, :-1], labels[:, :-1] == labels[:, 1:]
+    solid = across[:-1] & across[1:] & (corner == labels[1:, :-1])
+    at_edges = np.unique(corner[~solid])
+    if len(at_edges) < _SCATTERED_LABELS:
+        return False
+    return bool(np.isin(at_edges, corner[solid]).mean() < 0.5)
