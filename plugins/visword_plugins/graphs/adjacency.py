@@ -7,6 +7,8 @@ from scipy.sparse import csr_array, issparse
 
 from visword import ViswordError, compiled
 
+INDEFINITE = "Negative affinities outweigh the others. Affinities are similarities, such as exp(−d²)."
+
 
 class Graph(NamedTuple):
     """The CSR arrays of a symmetric matrix W without its diagonal and its zeros, and a mass for each node."""
@@ -67,7 +69,7 @@ def as_graph(affinity: Any, masses: np.ndarray | None = None) -> Graph:
     starts, neighbors = W.indptr.astype(np.int32, copy=False), W.indices.astype(np.int32, copy=False)
     starts, neighbors, weights, degrees = _select(starts, neighbors, W.data, np.arange(nodes))
     if degrees.min() < 0:
-        raise ViswordError("A node's affinities have a negative sum. Affinities are similarities, such as exp(−d²).")
+        raise ViswordError(INDEFINITE)
     if masses is None:
         masses = degrees + W.diagonal()
         masses[masses <= 0] = 1  # a node without edges is a component, whatever its mass
@@ -75,6 +77,14 @@ def as_graph(affinity: Any, masses: np.ndarray | None = None) -> Graph:
     if masses.shape != (nodes,) or not (np.isfinite(masses) & (masses > 0)).all():
         raise ViswordError(f"The masses must be {nodes:,} positive numbers, one for each node.")
     return Graph(starts, neighbors, weights, degrees, masses)
+
+
+def between_parts(W: csr_array, labels: np.ndarray, parts: int, pairs: np.ndarray) -> np.ndarray:
+    """For each of the (edges, 2) pairs of labels, the sum of W between the nodes that have them."""
+    if not len(pairs):
+        return np.zeros(0)
+    inside = csr_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)), (len(labels), parts))
+    return csr_array(inside.T @ (W @ inside))[pairs[:, 0], pairs[:, 1]]
 
 
 def members(labels: np.ndarray) -> list[np.ndarray]:

@@ -6,6 +6,7 @@ The inverse makes the smallest eigenvalues the largest and spreads them, so abou
 import numpy as np
 
 from visword import ViswordError, compiled
+from visword_plugins.graphs.adjacency import INDEFINITE
 from visword_plugins.graphs.envelope import SHIFT, Envelope, dot, solve, subtract
 
 
@@ -14,7 +15,7 @@ def lanczos(envelope: Envelope, count: int, tolerance: float) -> tuple[np.ndarra
     shift = SHIFT * envelope.graph.scale
     rows = envelope.factor(shift)
     if not (rows[envelope.ends[1:] - 1] > 0).all():
-        raise ViswordError("The negative affinities outweigh the others: some cut of this graph has a negative weight.")
+        raise ViswordError(INDEFINITE)
     values, vectors = _iterate(envelope, rows, shift, count, tolerance, chains=1)
     # One chain of steps finds a repeated eigenvalue only once. Counting the eigenvalues shows that.
     if count > 1 and (bound := 0.999 * values[-1]) > shift:
@@ -55,7 +56,13 @@ def _enlarged(array: np.ndarray, height: int, width: int) -> np.ndarray:
 
 @compiled
 def _extend(
-    ends: np.ndarray, rows: np.ndarray, masses: np.ndarray, basis: np.ndarray, shares: np.ndarray, done: int, chains: int
+    ends: np.ndarray,
+    rows: np.ndarray,
+    masses: np.ndarray,
+    basis: np.ndarray,
+    shares: np.ndarray,
+    done: int,
+    chains: int,
 ) -> None:
     """Fill the rows of the basis after row `done`. Rows beyond the dimension of the space stay zero."""
     for new in range(done + 1, min(len(basis), len(masses) + chains)):

@@ -8,14 +8,16 @@ from visword import ViswordError, use_jobs
 from visword_plugins.graphs.adjacency import Graph, as_graph, members
 from visword_plugins.graphs.envelope import Envelope
 from visword_plugins.graphs.lanczos import lanczos
+from visword_plugins.graphs.lobpcg import lobpcg
 
 #: The most numbers that the vectors may have. The solver holds about ten times as many.
-MOST_NUMBERS = 20_000_000
+MOST_NUMBERS = 10_000_000
 #: The most vectors.
 MOST_VECTORS = 256
-# No answer is given whose residual ‖Ly − λMy‖, in the norm of M⁻¹, exceeds this share of a typical eigenvalue.
-_RESIDUAL = 1e-3
-_LANCZOS_TOLERANCE = 1e-4
+# No answer is given whose residual ‖Ly − λMy‖, in the norm of M⁻¹, exceeds this share of the geometric mean
+# of λ and a typical eigenvalue. The solvers stop on finer measures of their own.
+_RESIDUAL = 0.1
+_LANCZOS_TOLERANCE, _LOBPCG_TOLERANCE = 1e-4, 1e-2
 
 
 class NotConvergedError(ViswordError):
@@ -42,8 +44,7 @@ def spectrum(graph: Graph, count: int) -> Spectrum:
     if not isinstance(count, int | np.integer) or count < 1:
         raise ViswordError(f"The number of eigenvectors must be a whole number from 1, not {count!r}.")
     count = min(count, graph.nodes)
-    if count > (most := min(MOST_VECTORS, MOST_NUMBERS // graph.nodes)):
-        raise ViswordError(f"{count:,} eigenvectors are too many: a graph of {graph.nodes:,} nodes can have {most}.")
+    _refuse_too_many(graph, count)
     parts = members(graph.search()[1])[:count]
     found = [(0.0, nodes, graph.masses[nodes].sum() ** -0.5) for nodes in parts]
     for nodes in parts:
@@ -60,17 +61,26 @@ def spectrum(graph: Graph, count: int) -> Spectrum:
 
 def connected_spectrum(graph: Graph, count: int) -> Spectrum:
     """The `count` checked eigenvectors of a connected graph that follow the constant one."""
-    if envelope := Envelope.if_small(graph):
-        values, vectors = lanczos(envelope, count, _LANCZOS_TOLERANCE)
-    else:
-        values, vectors = lanczos(Envelope(graph), count, _LANCZOS_TOLERANCE)
-    masses = graph.masses[:, None]
-    residuals = graph.laplacian_times(vectors) - masses * vectors * values
-    # Beside heavy edges a light node's residual is large for a tiny error, so it counts by the degree.
-    errors = np.sqrt(1 / (graph.masses + graph.degrees / graph.scale) @ np.square(residuals))
-    if not (errors <= _RESIDUAL * (graph.scale + values)).all():
+    _refuse_too_many(graph, count)
+    envelope = Envelope.if_small(graph)
+    found = lanczos(envelope, count, _LANCZOS_TOLERANCE) if envelope else lobpcg(graph, count, _LOBPCG_TOLERANCE)
+    if found is None or not _holds(graph, *found):
         raise NotConvergedError(
             f"The eigenvectors of a graph of {graph.nodes:,} nodes did not converge. "
             "Affinities that span fewer orders of magnitude, or a smaller graph, make them easier to find."
         )
-    return Spectrum(values, vectors)
+    return Spectrum(*found)
+
+
+def _refuse_too_many(graph: Graph, count: int) -> None:
+    if count > (most := min(MOST_VECTORS, MOST_NUMBERS // graph.nodes)):
+        raise ViswordError(f"{count:,} eigenvectors are too many: a graph of {graph.nodes:,} nodes can have {most}.")
+
+
+def _holds(graph: Graph, values: np.ndarray, vectors: np.ndarray) -> bool:
+    """Whether the vectors have unit length and small residuals, whatever the solver believes."""
+    residuals = graph.laplacian_times(vectors) - graph.masses[:, None] * vectors * values
+    # Beside heavy edges a light node's residual is large for a tiny error, so it counts by the degree.
+    errors = np.sqrt(1 / (graph.masses + graph.degrees / graph.scale) @ np.square(residuals))
+    bounds = _RESIDUAL * np.sqrt((graph.scale + values) * (values + 1e-6 * graph.scale))
+    return bool((errors <= bounds).all() and (np.abs(graph.masses @ np.square(vectors) - 1) < 1e-3).all())
