@@ -17,7 +17,7 @@ seeds, sides = st.integers(0, 10_000), st.integers(1, 30)
 
 
 def blocks(random, height, width):
-    coarse = random.choice([-7, 0, 3, 10**12], random.integers(1, 12, 2))
+    coarse = random.choice([[0, 1, 2, 5], [-7, 0, 3, 10**12]][random.integers(2)], random.integers(1, 12, 2))
     return visword.resample(coarse, (height, width))
 
 

@@ -8,6 +8,9 @@ from visword.evaluation.scoreboard import CHOICE_LEGEND, Line, Scoreboard
 from visword.evaluation.tuning import Tuning
 from visword.readers.listing import counted
 
+# A longer table of levels would push the scores off the screen. A grid is always shown.
+_LEVELS_SHOWN = 12
+
 
 def show_scores(result: Evaluation) -> None:
     rows = zip(result.classes, map(percent, result.precision), map(percent, result.recall), result.support, strict=True)
@@ -54,7 +57,10 @@ def show_scoreboard(board: Scoreboard) -> None:
     show(f"\n{counted(len(board.cases), 'image')}. {board.measure_set.legend}")
     if board.ods:
         show(f"{CHOICE_LEGEND}\n")
-        _show_lines(board, "setting", board.by_setting())
+        if board.first_choice or len(board.settings) <= _LEVELS_SHOWN:
+            _show_lines(board, "setting", board.by_setting())
+        else:
+            show(f"For the scores at all {len(board.settings)} settings, add --json or --report.")
         show()
         for measure in board.main_measures:
             show(f"Best {measure.title}: {board.ods_settings[measure.key]}")

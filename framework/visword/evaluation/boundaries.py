@@ -15,6 +15,7 @@ TOLERANCE = 0.0075
 
 # A pixel's neighbours as (dy, dx), anticlockwise from the east.
 _RING = np.array([(0, 1), (-1, 1), (-1, 0), (-1, -1), (0, -1), (1, -1), (1, 0), (1, 1)])
+_UNTESTED = 3
 
 
 def thin_boundaries(labels: np.ndarray) -> np.ndarray:
@@ -25,8 +26,9 @@ def thin_boundaries(labels: np.ndarray) -> np.ndarray:
     edge[:-1, :-1] |= across[1:]
     edge[:-1] |= labels[:-1] != labels[1:]
     places, width = np.flatnonzero(framed), framed.shape[1]
-    count = _thin(framed.view(np.uint8).ravel(), places, _RING @ (width, 1), _removable(), np.empty_like(places))
-    return np.stack(np.divmod(places[:count], width), axis=1) - 1
+    image = framed.ravel() * np.uint8(_UNTESTED)
+    _thin(image, places.copy(), _RING @ (width, 1), _removable(), np.empty_like(places))
+    return np.stack(np.divmod(places[image[places] > 0], width), axis=1) - 1
 
 
 class Matcher:
@@ -76,25 +78,36 @@ def _removable() -> np.ndarray:
 
 
 @compiled
-def _thin(image: np.ndarray, places: np.ndarray, ring: np.ndarray, removable: np.ndarray, gone: np.ndarray) -> int:
-    """Moves the places that stay to the front, and counts them."""
-    count, turn, idle = len(places), 0, 0
-    while idle < 2:
-        kept = 0
+def _thin(image: np.ndarray, active: np.ndarray, ring: np.ndarray, removable: np.ndarray, gone: np.ndarray) -> None:
+    """A pixel that outlives both passes rests until a neighbour goes, or a solid area would cost its width in scans.
+
+    `image` is 0 off the boundary, and on it 1 more than the passes that the pixel still faces.
+    """
+    count, turn = len(active), 0
+    while count:
+        kept = removed = 0
         for i in range(count):
-            place, pattern = places[i], 0
+            place, pattern = active[i], 0
             for bit in range(8):
-                pattern |= (1 << bit) * image[place + ring[bit]]
+                pattern |= (image[place + ring[bit]] > 0) << bit
             if removable[turn, pattern]:
-                gone[i - kept] = place
+                gone[removed] = place
+                removed += 1
             else:
-                places[kept] = place
-                kept += 1
-        for i in range(count - kept):
+                image[place] -= 1
+                active[kept] = place
+                kept += image[place] > 1
+        for i in range(removed):
             image[gone[i]] = 0
-        idle = idle + 1 if kept == count else 0
+        for i in range(removed):
+            for step in ring:
+                place = gone[i] + step
+                if image[place] == 1:
+                    active[kept] = place
+                    kept += 1
+                if image[place]:
+                    image[place] = _UNTESTED
         count, turn = kept, 1 - turn
-    return count
 
 
 @compiled

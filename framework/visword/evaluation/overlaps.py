@@ -15,11 +15,11 @@ class Overlaps:
 
     def __init__(self, found: np.ndarray, true: np.ndarray) -> None:
         found, true = found.ravel(), true.ravel()
-        # Sorting runs of equal pairs takes a fiftieth of the time of sorting pixels.
+        # Runs of equal pairs are far fewer than pixels.
         starts = np.flatnonzero(np.concatenate([[True], (found[1:] != found[:-1]) | (true[1:] != true[:-1])]))
-        rows, columns = (np.unique(labels[starts], return_inverse=True)[1] for labels in (found, true))
+        rows, columns = (_distinct(labels[starts])[1] for labels in (found, true))
         width = columns.max() + 1
-        cells, cell_of_run = np.unique(rows * width + columns, return_inverse=True)
+        cells, cell_of_run = _distinct(rows * width + columns)
         self.rows, self.columns = np.divmod(cells, width)
         self.shared = np.bincount(cell_of_run, np.diff(starts, append=len(found)))
         self.found_areas, self.true_areas = np.bincount(self.rows, self.shared), np.bincount(self.columns, self.shared)
@@ -38,3 +38,12 @@ class Overlaps:
     def variation_of_information(self) -> float:
         odds = self.found_areas[self.rows] * self.true_areas[self.columns] / np.square(self.shared)
         return float((self.shared * np.log2(odds)).sum() / self.pixels)
+
+
+def _distinct(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique` with its inverse, without sorting if the values are small."""
+    if values.dtype.kind not in "iu" or values.min() < 0 or values.max() > 8 * len(values):
+        return np.unique(values, return_inverse=True)
+    values = values.astype(np.intp, copy=False)
+    present = np.bincount(values) > 0
+    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
