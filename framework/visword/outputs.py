@@ -21,6 +21,7 @@ PICTURE_MARK = "drawn by visword"
 PREDICTION_COLUMNS = ("path", "label", "score")
 SPLIT_COLUMNS = ("split", "part", "path", "label", "group")
 REGION_COLUMNS = ("label", "area", "x0", "y0", "x1", "y1", "x", "y", "red", "green", "blue")
+SCORE_COLUMNS = ("setting", "path")  # then the measures
 RESULT_COLUMNS = ("setting", "split", "path", "label", "predicted", "correct")
 
 #: Temporary files being written now.
@@ -59,6 +60,7 @@ _IS_KIND = {
     "table of splits": _table(SPLIT_COLUMNS),
     "table of results": _table(RESULT_COLUMNS),
     "tuned recipe": _starts(RECIPE_MARK),
+    "table of scores": _table([*SCORE_COLUMNS, r"covering,[\w,]+"]),
     "table of regions": _table(REGION_COLUMNS),
     "picture": _starts(f".*{PICTURE_MARK}"),
     "report": _starts(f".*{re.escape(REPORT_MARK)}"),

@@ -88,7 +88,7 @@ def _add_learning(commands: Any) -> None:
     evaluate.add_argument("--splits", type=int, metavar="N", help="folds (default: 5) or random splits (default: 10)")
     evaluate.add_argument("--report", metavar="FILE.html", help="write a report that opens in a browser")
     evaluate.add_argument("--splits-csv", metavar="FILE.csv", help="write each image's side in each split")
-    evaluate.add_argument("--results-csv", metavar="FILE.csv", help="write each test image's true and predicted class")
+    evaluate.add_argument("--results-csv", metavar="FILE.csv", help="write each test image's classes, or its scores")
     evaluate.add_argument("--grid", **_GRID, help="compare these values, or with recipe=A,B whole recipes")
     evaluate.add_argument("--tune", **_GRID, help="choose among these values inside each training set")
 

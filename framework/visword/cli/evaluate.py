@@ -41,10 +41,8 @@ def _evaluate_regions(args: Namespace, finished: bool) -> dict[str, str | None]:
         if getattr(args, name) not in (None, []):
             advice = "To compare settings, use --grid." if name == "tune" else "Segmentation scores every image once."
             raise ViswordError(f"--{name.replace('_', '-')} is for classification. {advice}")
-    grid, outputs = _grid(args, "grid"), {"report": args.report, "table of results": args.results_csv}
-    earlier = args.results_csv != args.report and evaluate_regions.is_table_of_scores(args.results_csv or "")
-    checked = {"report": args.report} if earlier else outputs
-    _check_outputs(checked, args, [*args.datasets, args.truth, *grid.get("recipe", [])], [])
+    grid, outputs = _grid(args, "grid"), {"report": args.report, "table of scores": args.results_csv}
+    _check_outputs(outputs, args, [*args.datasets, args.truth, *grid.get("recipe", [])], [])
     evaluate_regions.score(args, grid)
     return outputs
 

@@ -1,6 +1,5 @@
 """`visword evaluate` with `--truth`."""
 
-import os
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -11,10 +10,8 @@ from visword.cli.terminal import show_json
 from visword.evaluation.grid import Grid
 from visword.evaluation.scoreboard import Scoreboard
 from visword.evaluation.segmentation import evaluate_segmentation
-from visword.outputs import write_table, writing
+from visword.outputs import SCORE_COLUMNS, write_table, writing
 from visword.report import write_report
-
-_FIRST_COLUMNS = ("setting", "path")
 
 
 def score(args: Namespace, grid: Grid) -> None:
@@ -28,17 +25,9 @@ def score(args: Namespace, grid: Grid) -> None:
     finally:  # a closed pipe must not cost the files
         if args.results_csv:
             with writing(args.results_csv, text=True) as file:
-                write_table(file, [*_FIRST_COLUMNS, *(measure.key for measure in board.measures)], _rows(board))
+                write_table(file, [*SCORE_COLUMNS, *(measure.key for measure in board.measures)], _rows(board))
         if args.report:
             write_report(board, args.report, title=f"{args.recipe} against {args.truth}", force=True)
-
-
-def is_table_of_scores(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        line = file.readline(500)
-    return line.startswith(",".join([*_FIRST_COLUMNS, "covering,"]).encode()) and not line.endswith(b"\r\n")
 
 
 def _rows(board: Scoreboard) -> Iterator[tuple[Any, ...]]:

@@ -11,22 +11,15 @@ from pathlib import PurePath
 from visword.errors import DataError
 from visword.readers.listing import IMAGE_EXTENSIONS, Lister, some
 
-_ARRAY_EXTENSIONS = (".mat", ".npy")
+_EXTENSIONS = IMAGE_EXTENSIONS | {".mat", ".npy"}
 _LABELS = re.compile(r"\.labels\.\w+$", re.IGNORECASE)
 # What `visword segment` writes beside the labels.
 _PICTURES = re.compile(r"\.(overlay\.jpg|(boundaries|colors)\.png)$", re.IGNORECASE)
 _JPEG = (".jpg", ".jpeg")
 
 
-class _Lister(Lister):
-    def entries(self, folder: str) -> tuple[list[str], list[str]]:
-        images, folders = super().entries(folder)
-        arrays = [name for name in os.listdir(folder) if name.lower().endswith(_ARRAY_EXTENSIONS) and name[0] != "."]
-        return sorted(images + arrays), folders
-
-
 def is_label_file(path: str) -> bool:
-    return os.path.isfile(path) and os.path.splitext(path)[1].lower() in {*IMAGE_EXTENSIONS, *_ARRAY_EXTENSIONS}
+    return os.path.isfile(path) and os.path.splitext(path)[1].lower() in _EXTENSIONS
 
 
 class Companions:
@@ -35,7 +28,7 @@ class Companions:
     def __init__(self, place: str | os.PathLike, role: str) -> None:
         self.place, self.role = os.fspath(place), role
         if os.path.isdir(place):
-            names = [name for name in _Lister().walk(self.place) if not _PICTURES.search(name)]
+            names = [name for name in Lister(_EXTENSIONS).walk(self.place) if not _PICTURES.search(name)]
             self.paths = [os.path.join(self.place, name) for name in names]
         elif os.path.exists(place):
             self.paths = [self.place]

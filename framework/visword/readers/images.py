@@ -93,7 +93,7 @@ def read_picture(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, m
         shared = isinstance(source, np.ndarray) and np.may_share_memory(pixels, source)
         pixels = pixels.copy() if shared else np.ascontiguousarray(pixels)
     except Exception as error:  # Decoders raise every kind of exception on damaged files.
-        raise ImageError(name_of(source), _cause(error, source)) from error
+        raise ImageError(name_of(source), cause_of(error, source)) from error
     return Picture(pixels, stored.upright_size)
 
 
@@ -111,7 +111,7 @@ def inspect_image(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, 
             extent = None if colours.dtype == np.uint8 else extent_of(colours)
         return ImageInfo(stored.upright_size, _digest(source, data), extent)
     except Exception as error:
-        raise ImageError(name_of(source), _cause(error, source)) from error
+        raise ImageError(name_of(source), cause_of(error, source)) from error
 
 
 def find_range(infos: Iterable[ImageInfo]) -> tuple[float, float] | None:
@@ -156,7 +156,7 @@ def _digest(source: Source, data: bytes | None) -> str:
     return digest.hexdigest()[:16]
 
 
-def _cause(error: Exception, source: Source) -> str:
+def cause_of(error: Exception, source: Source) -> str:
     if isinstance(error, Unreadable):
         return str(error)
     if isinstance(error, FileNotFoundError):

@@ -9,7 +9,7 @@ import numpy as np
 
 from visword.errors import ImageError, warn
 from visword.readers.formats import format_of, load, read_file
-from visword.readers.images import Source, _cause, name_of
+from visword.readers.images import Source, cause_of, name_of
 from visword.readers.matlab import read_mat
 from visword.readers.orientation import turn_upright
 from visword.readers.settings import DEFAULT_SETTINGS
@@ -73,7 +73,7 @@ def _naming(source: LabelSource) -> Iterator[None]:
             raise Unreadable("expected a path or a NumPy array")
         yield
     except Exception as error:  # Decoders raise every kind of exception on damaged files.
-        raise ImageError(name_of(source), _cause(error, source)) from error
+        raise ImageError(name_of(source), cause_of(error, source)) from error
 
 
 def _read_picture(path: str) -> np.ndarray:

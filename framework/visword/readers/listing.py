@@ -20,7 +20,8 @@ _JUNK = frozenset(
 class Lister:
     """Lists folders in the order of their names' code points, and counts the files that it skips."""
 
-    def __init__(self) -> None:
+    def __init__(self, extensions: frozenset[str] = IMAGE_EXTENSIONS) -> None:
+        self.extensions = extensions
         self.skipped: Counter[str] = Counter()
 
     def entries(self, folder: str) -> tuple[list[str], list[str]]:
@@ -35,7 +36,7 @@ class Lister:
                     extension = name[name.rfind(".") :] if "." in name else "without extension"
                     if _is_folder(entry):
                         folders.append(entry.name)
-                    elif extension in IMAGE_EXTENSIONS:
+                    elif extension in self.extensions:
                         images.append(entry.name)
                     else:
                         self.skipped[extension] += 1
