@@ -49,7 +49,8 @@ def _convert(pixels: np.ndarray, linear: np.ndarray, luv: bool) -> np.ndarray:
             lab_row(line, width, channels == 1)
         row = converted[y]
         for x in range(width):
-            for c in range(3):
+            row[3 * x] = min(max(np.float32(100) * line[0, x], np.float32(0)), np.float32(100))
+            for c in range(1, 3):
                 row[3 * x + c] = np.float32(100) * line[c, x]
     return converted.reshape(height, width, 3)
 

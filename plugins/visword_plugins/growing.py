@@ -11,26 +11,27 @@ def grow(labels: np.ndarray, wanted: np.ndarray) -> None:
 
 
 @compiled
-def _spread(labels: np.ndarray, wanted: np.ndarray, waiting: np.ndarray, stack: np.ndarray) -> None:
-    """Give pixels their wanted labels wherever `_may_change` allows. Each change lets its neighbours try again."""
+def _spread(labels: np.ndarray, wanted: np.ndarray, waiting: np.ndarray, queue: np.ndarray) -> None:
+    """Each change lets its neighbours try again. They wait in a ring, so that regions give way layer by layer."""
     height, width = labels.shape
-    for row in range(height):
-        for column in range(width):
-            if labels[row, column] == wanted[row, column]:
-                continue
-            stack[0], count = row * width + column, 1
-            while count:
-                count -= 1
-                y, x = divmod(stack[count], width)
-                waiting[y, x] = False
-                if not _may_change(labels, y, x, wanted[y, x]):
-                    continue
-                labels[y, x] = wanted[y, x]
-                for v in range(max(y - 1, 0), min(y + 2, height)):
-                    for u in range(max(x - 1, 0), min(x + 2, width)):
-                        if labels[v, u] != wanted[v, u] and not waiting[v, u]:
-                            waiting[v, u], stack[count] = True, v * width + u
-                            count += 1
+    done = count = 0
+    for y in range(height):
+        for x in range(width):
+            if labels[y, x] != wanted[y, x] and _may_change(labels, y, x, wanted[y, x]):
+                waiting[y, x], queue[count] = True, y * width + x
+                count += 1
+    while done < count:
+        y, x = divmod(queue[done % len(queue)], width)
+        waiting[y, x] = False
+        done += 1
+        if not _may_change(labels, y, x, wanted[y, x]):
+            continue
+        labels[y, x] = wanted[y, x]
+        for v in range(max(y - 1, 0), min(y + 2, height)):
+            for u in range(max(x - 1, 0), min(x + 2, width)):
+                if labels[v, u] != wanted[v, u] and not waiting[v, u]:
+                    waiting[v, u], queue[count % len(queue)] = True, v * width + u
+                    count += 1
 
 
 @compiled(forceinline=True)

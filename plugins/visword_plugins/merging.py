@@ -12,6 +12,15 @@ def connected(labels: np.ndarray) -> np.ndarray:
     return _pieces(np.ascontiguousarray(labels, np.int32))
 
 
+def at_boundary(labels: np.ndarray) -> np.ndarray:
+    """True where one of the eight neighbours has another label."""
+    padded, (height, width) = np.pad(labels, 1, "edge"), labels.shape
+    edge = np.zeros(labels.shape, np.bool_)
+    for v, u in np.ndindex(3, 3):
+        edge |= padded[v : v + height, u : u + width] != labels
+    return edge
+
+
 def absorb_small(labels: np.ndarray, values: np.ndarray, min_size: float) -> np.ndarray:
     """Join each region of under `min_size` pixels, smallest first, to the neighbour nearest in mean value.
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from visword import compiled, resample, to_uint8
 from visword_plugins.growing import grow
+from visword_plugins.merging import at_boundary
 
 _SIGMA = 0.75  # of the support, in small pixels
 _REACH = 2  # small pixels on each side that give support and colours
@@ -31,7 +32,7 @@ def enlarge_labels(labels: np.ndarray, small: np.ndarray, image: np.ndarray) -> 
     box = int(0.3 * (image.size / small.size) ** 0.5 + 0.5) * 2 + 1
     smooth = cv2.blur(image, (box, box)).reshape(image.shape)
     (ys, y_taps), (xs, x_taps) = (_blocks(labels.shape[axis], image.shape[axis]) for axis in (0, 1))
-    edge = _at_boundary(labels)
+    edge = at_boundary(labels).view(np.uint8)
     needed = cv2.dilate(edge, np.ones((_SIDE, _SIDE), np.uint8))
     variances = _block_variances(needed, small, image, ys, xs)
     enlarged = np.array(resample(labels, image.shape), order="C")
@@ -50,12 +51,6 @@ def _blocks(few: int, many: int) -> tuple[np.ndarray, np.ndarray]:
     """Along one axis: where each small pixel's block starts, and the weights of its neighbours at each pixel."""
     block = resample(np.arange(few)[:, None], (many, 1))[:, 0]
     return np.searchsorted(block, np.arange(few + 1)), _taps((np.arange(many) + 0.5) * few / many - 0.5 - block)
-
-
-def _at_boundary(labels: np.ndarray) -> np.ndarray:
-    """1 where one of the eight neighbours has another label."""
-    spread = cv2.morphologyEx(labels.astype(np.float64), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return (spread > 0).astype(np.uint8)
 
 
 def _masses(labels: np.ndarray) -> np.ndarray:
@@ -82,7 +77,7 @@ def _block_variances(
                 for x in range(xs[j], xs[j + 1], (xs[j + 1] - xs[j]) // 4 or 1):
                     count += 1
                     for c in range(image.shape[2]):
-                        total += (np.float32(image[y, x, c]) - np.float32(small[i, j, c])) ** 2
+                        total += (float(image[y, x, c]) - float(small[i, j, c])) ** 2
             variances[i, j] = total / count
     return variances
 
@@ -115,7 +110,7 @@ def _prefer(
             variance = contrast = 0.0
             for k in range(count):
                 variance += _model(labels, edge, masses, small, variances, i, j, names[k], colors[k], places[k]) / count
-                contrast = max(contrast, _distance(colors, k, colors[0]))
+                contrast = max(contrast, float(_distance(colors, k, colors[0])))
             gain = np.float32(1 / (4 * variance + _FLOOR))
             sharpness = np.float32(contrast / (contrast + _NOISY * variance + 1e-6))
             for y in range(ys[i], ys[i + 1]):

@@ -2,4 +2,4 @@
 task: segmentation
 preprocess:
   - {name: resize, pixels: 154401, enlarge: true}
-segmenter: {name: felzenszwalb, scale: 120, sigma: 0.8, min_size: 2000, chroma: 1.5}
+segmenter: {name: felzenszwalb, scale: 130, sigma: 0.9, min_size: 2000, chroma: 1.5}

@@ -19,9 +19,7 @@ from visword_plugins.segmenters.slic import SLIC
 class Regions(Pooler):
     """Pool in a fixed number of cells of about equal area, each made of whole regions."""
 
-    segmenter: Segmenter = field(
-        default_factory=lambda: SLIC(regions=50, rounds=4), metadata={"doc": "Gives the regions."}
-    )
+    segmenter: Segmenter = field(default_factory=lambda: SLIC(regions=50), metadata={"doc": "Gives the regions."})
     cells: int = param(3, "The number of cells that the regions are grouped into.", ge=1, le=1024)
     order: Literal["center", "top", "brightness"] = param(
         "center", "How regions are ranked: from the centre outwards, from the top down, or from dark to bright."

@@ -12,19 +12,21 @@ import numpy as np
 
 from visword import DataError, Segmenter, compiled, param
 from visword_plugins.colors import to_lab
+from visword_plugins.contours.gradient import smoothed
 from visword_plugins.edge_merging import merge_edges
-from visword_plugins.merging import absorb_small, connected
+from visword_plugins.merging import absorb_small, at_boundary, connected
 
-MAX_PIXELS = 50_000_000  # the graph takes about 110 bytes a pixel
+MAX_PIXELS = 50_000_000  # the graph takes about 130 bytes a pixel
 _FRAGMENT = 10  # regions of under min_size over this are too small to have a colour of their own
+_SLENDER = 14  # strips narrower than about twice the root of min_size over this are shared out
 
 
 @dataclass(kw_only=True)
 class Felzenszwalb(Segmenter):
     """Merge pixels until every boundary is stronger than the variation inside one of its regions."""
 
-    scale: float = param(120.0, "Larger values give larger regions. In L*a*b* units times pixels.", gt=0, le=1e12)
-    sigma: float = param(0.8, "The blur applied first, in pixels.", ge=0, le=100)
+    scale: float = param(130.0, "Larger values give larger regions. In L*a*b* units times pixels.", gt=0, le=1e12)
+    sigma: float = param(0.9, "The blur applied first, in pixels.", ge=0, le=100)
     min_size: int = param(200, "Regions of fewer pixels join the neighbour nearest in colour.", ge=1)
     chroma: float = param(1.5, "The weight of a* and b* against L*.", ge=0, le=100)
 
@@ -35,12 +37,27 @@ class Felzenszwalb(Segmenter):
                 f"felzenszwalb takes at most {MAX_PIXELS:,} pixels, not {height * width:,}. "
                 "Put resize under preprocess."
             )
-        lab = cv2.transform(to_lab(image), np.diag([1.0, self.chroma, self.chroma]))
-        if self.sigma:
-            lab = cv2.GaussianBlur(lab, (0, 0), self.sigma, borderType=cv2.BORDER_REFLECT)
+        lab = smoothed(cv2.transform(to_lab(image), np.diag([1.0, self.chroma, self.chroma])), self.sigma)
         min_size = min(self.min_size, height * width)
         labels = merge_edges(height * width, *pixel_graph(lab), self.scale, min_size // _FRAGMENT)
-        return absorb_small(connected(labels.reshape(height, width)), lab, min_size)
+        labels = _share_out_strips(labels.reshape(height, width), int(min_size**0.5 / _SLENDER))
+        return absorb_small(connected(labels), lab, min_size)
+
+
+def _share_out_strips(labels: np.ndarray, radius: int) -> np.ndarray:
+    """Give the parts that hold no square of this radius to the nearest part that does.
+
+    Along a blurred edge the colours in between form thin regions of their own, which are too long to count as small.
+    """
+    if not radius:
+        return labels
+    inner = cv2.erode((~at_boundary(labels)).view(np.uint8), np.ones((2 * radius - 1,) * 2, np.uint8))
+    if not inner.any():
+        return labels
+    nearest: np.ndarray = cv2.distanceTransformWithLabels(1 - inner, cv2.DIST_C, 3)[1]
+    owner = np.zeros(nearest.max() + 1, np.int32)
+    owner[nearest[inner > 0]] = labels[inner > 0]
+    return owner.take(nearest)
 
 
 @compiled
