@@ -56,9 +56,11 @@ def texture_cues(lab: np.ndarray, seed: int) -> dict[str, Cue]:
     energies = [np.log(smoothed(np.abs(each), 1.5)[::2, ::2] + np.float32(0.2)) for each in fine[:4] + coarse[:4]]
     surfaces = cv2.merge([*energies, lab[::2, ::2] * np.float32(0.1)])
     textons, materials = (_words(values, 32, seed) for values in (responses, surfaces))
+    company = _company(Cue(resample(materials.codes, lab.shape), materials.bins))
     return {
         "textons": Cue(resample(textons.codes, lab.shape), textons.bins),
-        "material company": _company(Cue(resample(materials.codes, lab.shape), materials.bins)),
+        "material company": company,
+        "wider material company": Cue(company.codes, np.linalg.matrix_power(company.bins, 4)),
         "directions": _directions(fine[0], fine[1]),
     }
 

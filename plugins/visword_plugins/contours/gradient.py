@@ -38,7 +38,7 @@ def against_surround(gradient: np.ndarray, surround: float = _SURROUND, floor: f
 
 
 def contour_strength(image: np.ndarray, sigma: float = 1.5) -> np.ndarray:
-    """(H, W) float32 from 0 to 1: near 0 in flat parts, under ½ in textures, above that on clear contours."""
+    """(H, W) float32 from 0 to 1: near 0 in flat parts, up to about ½ in textures, more on clear contours."""
     return against_surround(color_gradient(weighted_lab(image), sigma))
 
 
