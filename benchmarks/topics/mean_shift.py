@@ -31,7 +31,8 @@ def mean_shift_images() -> Iterator[Row]:
 def mean_shift_points() -> Iterator[Row]:
     """Modes of six generated clusters in 2, 5 and 64 dimensions, from every point and from a grid."""
     for width, bandwidth in ((2, 1.5), (5, 3.0), (64, 12.0)):
-        for count, bin_seeding in ((2000, False), (10_000, True)):
+        # In 64 dimensions most nodes of a grid find no point, and scikit-learn loses modes or fails.
+        for count, bin_seeding in ((2000, False), (10_000, True))[: 1 if width == 64 else 2]:
             points = make_blobs(count, width, centers=6, random_state=0)[0]
             yield _modes(points, bandwidth=bandwidth, bin_seeding=bin_seeding)
 

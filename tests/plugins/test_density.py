@@ -70,12 +70,17 @@ def test_a_window_gives_the_weighted_mean(count, width, window, seed):
 
 @pytest.mark.parametrize(("width", "bandwidth"), [(2, 1.5), (5, 3), (64, 12), (3, None)])
 @pytest.mark.parametrize("bin_seeding", [False, True])
+@pytest.mark.filterwarnings("ignore:Binning data failed")
 def test_the_modes_are_scikit_learns(width, bandwidth, bin_seeding):
     X = blobs(120, width)
     ours, theirs = (cls(bandwidth=bandwidth, bin_seeding=bin_seeding).fit(X) for cls in (MeanShift, cluster.MeanShift))
     assert ours.cluster_centers_.shape == theirs.cluster_centers_.shape
     assert np.allclose(ours.cluster_centers_, theirs.cluster_centers_)
     assert np.array_equal(ours.predict(X), ours.labels_)
+
+
+def test_bin_seeding_loses_no_mode_in_many_dimensions():
+    assert len(MeanShift(bandwidth=12, bin_seeding=True).fit(blobs(200, 64).repeat(2, axis=0)).cluster_centers_) == 4
 
 
 def test_the_bandwidth_is_scikit_learns_and_never_zero():
@@ -131,7 +136,7 @@ def test_climbs_that_are_cut_short_are_reported():
         (MeanShift(bandwidth=0), [[1]], "bandwidth: expected"),
         (MeanShift(window="round"), [[1]], "flat or normal"),
         (MeanShift(), [[np.nan]], "NaN"),
-        (MeanShift(bandwidth=1, window="normal"), np.zeros((10**6, 1)), "hours"),
+        (MeanShift(bandwidth=1, window="normal"), np.arange(10**6)[:, None], "hours"),
         (Parzen(bandwidth=[1, 2]), [[1, 2, 3]], "list of 3"),
         (Parzen(kernel="box"), [[1]], "kernel: expected"),
     ],

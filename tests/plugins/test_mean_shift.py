@@ -43,6 +43,12 @@ def test_the_filter_follows_the_formula(spatial, colour, grey):
     assert np.mean(abs(found - expected) < 1e-2) > 0.99  # rounding decides about a pixel on a window's rim
 
 
+def test_edisons_colours_skip_the_gamma_and_stretch_highlights():
+    levels = np.array([[0.18, 1]], np.float32)
+    found = mean_shift_filter(levels, edison_colors=True)
+    assert np.allclose(found, [[116 * 0.18 ** (1 / 3) - 16, 120]], atol=0.01)
+
+
 @pytest.mark.parametrize("convert", [np.asarray, visword.to_float, visword.to_grey])
 def test_noisy_patches_are_recovered_whatever_the_jobs(convert):
     image, truth = quadrants((60, 80), 3)
@@ -52,11 +58,11 @@ def test_noisy_patches_are_recovered_whatever_the_jobs(convert):
 
 
 def test_fusion_leaves_no_touching_regions_of_like_colour():
-    image, segmenter = quadrants((40, 50), 12)[0], MeanShift(min_size=0)
+    image, segmenter = quadrants((40, 50), 12)[0], MeanShift()
     labels = segmenter(image).labels
     means, pairs = visword.region_means(labels, segmenter.filter(image))[0], region_graph(labels).pairs
     assert np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1).min() > 6.5 / 2 - 1e-3
-    assert labels.max() < MeanShift(min_size=0, fusion=0.1)(image).labels.max()
+    assert MeanShift(min_size=0)(image).labels.max() < MeanShift(min_size=0, fusion=0.1)(image).labels.max()
 
 
 @given(st.integers(1, 30), st.integers(1, 30), st.floats(0.1, 20), st.integers(0, 60))

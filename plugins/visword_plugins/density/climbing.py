@@ -46,6 +46,19 @@ class Climber:
         directions = np.random.default_rng(0).normal(size=(_NUDGES if escape else 0, points.shape[1]))
         self._nudges = self._window.nudge * directions / np.linalg.norm(directions, axis=1, keepdims=True)
 
+    def bin_seeds(self, points: np.ndarray) -> np.ndarray:
+        """The nodes of a grid a bandwidth wide that are the nearest to some point, if they are fewer than those."""
+        members = points[_distinct(points, self._bandwidth)[0]]
+        if len(members) == len(points):
+            return points
+        nodes = np.round(members / self._bandwidth) * self._bandwidth
+        # In many dimensions a node can be too far from all its points to find them. One of them stands in.
+        astray = np.flatnonzero(np.linalg.norm(nodes - members, axis=1) > self._bandwidth)
+        if len(astray):
+            astray = astray[self._means(self._scaled(nodes[astray]))[1] == 0]
+            nodes[astray] = members[astray]
+        return nodes
+
     def climb(self, starts: np.ndarray) -> Stops:
         """Where each start ends."""
         stops = self._climb(self._scaled(starts), None)
@@ -81,9 +94,14 @@ class Climber:
     def _unscaled(self, places: np.ndarray) -> np.ndarray:
         return places * self._bandwidth + self._origin
 
+    def _means(self, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if len(places) * self._window.cost > _MAX_WORK:
+            raise ViswordError(
+                f"Mean shift from {len(places):,} places would take hours. Fit a sample, or try bin_seeding."
+            )
+        return self._window.means(places)
+
     def _climb(self, starts: np.ndarray, trail: list[np.ndarray] | None) -> Stops:
-        if len(starts) * self._window.cost > _MAX_WORK:
-            raise ViswordError(f"Mean shift from {len(starts):,} starts would take hours. Use fewer seeds or points.")
         stops = self._ascend(starts, trail)
         # A point that was cut short has not stopped, and nudging it would only give it more steps.
         doubtful = np.flatnonzero(stops.weights > 0) if not stops.unfinished else np.arange(0)
@@ -109,18 +127,13 @@ class Climber:
             first, same = _distinct(places[moving], self._window.grain)
             leader[moving] = moving[first][same]
             moving, leader, steps = moving[first], leader[leader], steps + 1
-            means, weights[moving] = self._window.means(places[moving])
+            means, weights[moving] = self._means(places[moving])
             lengths = np.linalg.norm(means - places[moving], axis=1)
             places[moving] = means
             moving = moving[lengths > max(self._tolerance, 1e-12)]
             if trail is not None:
                 trail.append(places[leader])
         return Stops(places[leader], weights[leader], steps, int(np.isin(leader, moving).sum()))
-
-
-def bin_seeds(points: np.ndarray, side: float) -> np.ndarray:
-    """The nodes of a grid that are the nearest to some point."""
-    return np.round(points[_distinct(points, side)[0]] / side) * side
 
 
 def _distinct(rows: np.ndarray, grain: float) -> tuple[np.ndarray, np.ndarray]:

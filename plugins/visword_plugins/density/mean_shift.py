@@ -10,7 +10,7 @@ from sklearn.base import ClusterMixin
 
 from visword import DataError, warn
 from visword_plugins.density.bandwidth import estimate_bandwidth
-from visword_plugins.density.climbing import Climber, bin_seeds
+from visword_plugins.density.climbing import Climber
 from visword_plugins.density.estimator import PointEstimator, positive
 from visword_plugins.density.windows import WINDOWS
 
@@ -41,10 +41,9 @@ class MeanShift(ClusterMixin, PointEstimator):
         climber = Climber(
             points, bandwidth, self.window, tolerance=self.tol, max_steps=self.max_iter, escape=self.escape
         )
-        seeds = bin_seeds(points, bandwidth) if self.bin_seeding else points
-        stops = climber.climb(seeds if len(seeds) < len(points) else points)
+        stops = climber.climb(climber.bin_seeds(points) if self.bin_seeding else points)
         if not stops.weights.any():
-            raise DataError("No point is within a bandwidth of any seed. Turn bin_seeding off, or widen the bandwidth.")
+            raise DataError(f"The bandwidth {bandwidth:g} is far too small for the spread of the points.")
         if stops.unfinished:
             warn(f"{stops.unfinished:,} climbs had not stopped after {self.max_iter} steps. Raise max_iter or tol.")
         self._climber, self.bandwidth_, self.n_iter_ = climber, bandwidth, stops.steps

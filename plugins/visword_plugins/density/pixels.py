@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from visword import ViswordError, compiled, parallel_blocks
+from visword import ViswordError, compiled, parallel_blocks, to_float
 from visword_plugins import simd
 from visword_plugins.colors import to_luv
 
@@ -17,13 +17,19 @@ MAX_SPATIAL, MAX_RANGE = 100, 1000
 MIN_RADIUS = 0.01
 
 _RUN = 16  # pixels of a window's row that are taken at once
+_BAND = 16  # rows that are converted or filtered together
 _OUTSIDE = 1e12  # a colour that no window holds
 _STOP, _MAX_STEPS = 0.01, 100  # on the squared step in units of the radii, as in the authors' EDISON
 _LANE = np.arange(_RUN, dtype=np.float32)
 
 
-def mean_shift_filter(image: np.ndarray, spatial_radius: float = 7, range_radius: float = 6.5) -> np.ndarray:
-    """The colour of each pixel's mode, as float32: (H, W, 3) L*u*v* for RGB, and (H, W) L* for grey."""
+def mean_shift_filter(
+    image: np.ndarray, spatial_radius: float = 7, range_radius: float = 6.5, *, edison_colors: bool = False
+) -> np.ndarray:
+    """The colour of each pixel's mode, as float32: (H, W, 3) L*u*v* for RGB, and (H, W) L* for grey.
+
+    With `edison_colors`, colours are measured and returned in the variant of L*u*v* that EDISON uses.
+    """
     if not (MIN_RADIUS <= spatial_radius <= MAX_SPATIAL and MIN_RADIUS <= range_radius <= MAX_RANGE):
         raise ViswordError(
             f"Expected a spatial_radius from {MIN_RADIUS} to {MAX_SPATIAL} and a range_radius from {MIN_RADIUS} to "
@@ -35,12 +41,22 @@ def mean_shift_filter(image: np.ndarray, spatial_radius: float = 7, range_radius
     margin = math.ceil(spatial_radius) + 1
     # Planes with a margin let a window's row be loaded whole, wherever the window is.
     planes = np.full((height + 2 * margin, 3, width + 2 * margin + _RUN), _OUTSIDE, np.float32)
-    planes[margin:-margin, :, margin : margin + width] = to_luv(image).transpose(0, 2, 1) / np.float32(range_radius)
+    inner, convert = planes[margin:-margin, :, margin : margin + width], _edison_luv if edison_colors else to_luv
+    for top in range(0, height, _BAND):
+        inner[top : top + _BAND] = convert(image[top : top + _BAND]).transpose(0, 2, 1) / np.float32(range_radius)
     modes = np.empty((height, width, 3), np.float32)
     radius = np.float32(spatial_radius)
-    parallel_blocks(lambda rows: _filter(planes, margin, radius, rows.start, modes[rows]), height, 16)
+    parallel_blocks(lambda rows: _filter(planes, margin, radius, rows.start, modes[rows]), height, _BAND)
     modes *= np.float32(range_radius)
     return modes if image.ndim == 3 else modes[..., 0].copy()
+
+
+def _edison_luv(image: np.ndarray) -> np.ndarray:
+    """L*u*v* that takes the stored values for linear light, and counts lightness above 80 double."""
+    light = np.clip(to_float(image), 0, 1)
+    luv = to_luv(np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055))  # which it undoes
+    luv[..., 0] += np.maximum(luv[..., 0] - 80, 0)
+    return luv
 
 
 @compiled

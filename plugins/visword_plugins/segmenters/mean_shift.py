@@ -26,15 +26,17 @@ class MeanShift(Segmenter):
     range_radius: float = param(6.5, "Its radius in L*u*v*, or in L* for grey.", ge=MIN_RADIUS, le=MAX_RANGE)
     min_size: int = param(20, "Regions of fewer pixels join a neighbour.", ge=0)
     fusion: float = param(0.5, "Touching regions fuse if their colours are within this many range radii.", ge=0, le=10)
+    edison_colors: bool = param(True, "Use EDISON's variant of L*u*v*, in which published range radii are given.")
 
     def filter(self, image: np.ndarray) -> np.ndarray:
         """The colour of each pixel's mode: L*u*v*, or L* for grey."""
-        return mean_shift_filter(image, self.spatial_radius, self.range_radius)
+        return mean_shift_filter(image, self.spatial_radius, self.range_radius, edison_colors=self.edison_colors)
 
     def segment(self, image: np.ndarray) -> np.ndarray:
         modes, reach = np.atleast_3d(self.filter(image)), self.fusion * self.range_radius
         labels = _same_modes(modes, (_SAME_MODE * reach) ** 2).reshape(modes.shape[:2])
-        return absorb_small(_fuse(labels, modes, reach), modes, self.min_size)
+        labels = absorb_small(_fuse(labels, modes, reach), modes, self.min_size)
+        return _fuse(labels, modes, reach)  # absorbing has moved means, and brought regions into touch
 
 
 @compiled
