@@ -5,4 +5,3 @@ preprocess:
 segmenter:
   name: ncut
   over: {name: watershed, regions: 700}
-  stability: 0.2

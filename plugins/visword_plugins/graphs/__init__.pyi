@@ -1,15 +1,12 @@
+from .adjacency import between_parts as between_parts
 from .adjacency import from_edges as from_edges
-from .spectra import NotConvergedError as NotConvergedError
-from .spectra import Spectrum as Spectrum
-from .spectra import eigenvectors as eigenvectors
+from .affinities import contour_affinity as contour_affinity
+from .affinities import gaussian_affinity as gaussian_affinity
+from .affinities import mahalanobis_affinity as mahalanobis_affinity
+from .affinities import matting_affinity as matting_affinity
 from .cuts import kway_cut as kway_cut
 from .cuts import ncut_value as ncut_value
 from .cuts import recursive_cut as recursive_cut
-from .adjacency import between_parts as between_parts
-from .affinities import FLOOR as FLOOR
-from .affinities import contour_affinity as contour_affinity
-from .affinities import gaussian_affinity as gaussian_affinity
-from .affinities import matting_affinity as matting_affinity
 from .drawing import draw_eigenvectors as draw_eigenvectors
 from .laplacians import laplacian as laplacian
 from .matting import matting_laplacian as matting_laplacian
@@ -18,3 +15,6 @@ from .region_affinities import region_appearance as region_appearance
 from .region_affinities import region_contour as region_contour
 from .region_affinities import region_gaussian as region_gaussian
 from .region_affinities import region_matting as region_matting
+from .spectra import NotConvergedError as NotConvergedError
+from .spectra import Spectrum as Spectrum
+from .spectra import eigenvectors as eigenvectors

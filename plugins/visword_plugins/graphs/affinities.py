@@ -3,6 +3,7 @@
     Gaussian (Shi and Malik 2000)                w_ij = (floor + exp(−‖F_i − F_j‖² / σ²)) · exp(−‖X_i − X_j‖² / σ_X²)
     intervening contour (Leung and Malik 1998)   the same, with the strongest contour between i and j for ‖F_i − F_j‖
     matting (Levin, Lischinski and Weiss 2008)   w_ij = −L_ij
+    Mahalanobis                                  the Gaussian, with the matting Laplacian's distance for ‖F_i − F_j‖
 
 Without the floor a speck of a few unlike pixels is all but a component, and the first eigenvectors show specks.
 """
@@ -11,17 +12,20 @@ from collections.abc import Callable
 
 import cv2
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from visword import ViswordError
 from visword_plugins.colors import to_luv
 from visword_plugins.contours.gradient import contour_strength
-from visword_plugins.graphs.matting import OFFSETS, matting_stencil
+from visword_plugins.graphs.matting import OFFSETS, matting_laplacian, matting_stencil
 from visword_plugins.graphs.stencils import disc, refuse_large, stencil_matrix
 
 FLOOR = 0.003
 #: The default σ for colours, in L*u*v*, and for contours, whose strength is from 0 to 1.
-COLOR_SIGMA, CONTOUR_SIGMA = 6.0, 0.25
+COLOR_SIGMA, CONTOUR_SIGMA = 6.0, 0.2
+#: The default ε for hard cuts, which must ignore the noise that a matte may follow.
+HARD_EPSILON = 0.01
+_MAHALANOBIS_SIGMA = 0.7
 
 # Gives, for any step (dy, dx), what a padded image holds at that step from each pixel.
 _Shifted = Callable[[int, int], np.ndarray]
@@ -51,19 +55,30 @@ def contour_affinity(
     return _within_radius(image, contour_strength, squares, sigma, radius, spatial, floor)
 
 
-def matting_affinity(image: np.ndarray, epsilon: float = 1e-5, *, floor: float | None = None) -> csr_array:
-    """The affinities whose Laplacian is the matting Laplacian. Some are negative.
+def matting_affinity(image: np.ndarray, epsilon: float = 1e-5) -> csr_array:
+    """The affinities whose Laplacian is the matting Laplacian. Some are negative."""
+    W = -matting_laplacian(image, epsilon)
+    return csr_array(W - diags_array(W.diagonal()))
 
-    With a `floor` none is less than that share of its value in a flat image, as a recursive cut needs.
+
+def mahalanobis_affinity(image: np.ndarray, epsilon: float = HARD_EPSILON, *, floor: float = FLOOR) -> csr_array:
+    """The matting Laplacian's colour distance, by each window's own covariance, as positive affinities within 2 pixels.
+
+    The Laplacian makes a soft transition cheap wherever the colours blend, but not a hard cut. This does.
     """
-    everywhere = np.ones(image.shape[:2], np.bool_)
-    refuse_large(everywhere.size, len(OFFSETS))
-    stencil = matting_stencil(image, everywhere, epsilon)
-    np.negative(stencil, out=stencil)
-    if floor is not None:
-        np.maximum(stencil, floor * (3 - np.abs(OFFSETS)).prod(axis=1) / 9, out=stencil)
-    stencil[:, len(OFFSETS) // 2] = 0
-    return stencil_matrix(stencil, OFFSETS, everywhere)
+
+    def products(image: np.ndarray) -> np.ndarray:
+        """(I_i − μ)ᵀ(Σ + ε/9·I)⁻¹(I_j − μ) for the 5×5 pixels j, averaged over the windows that hold both."""
+        padded = cv2.copyMakeBorder(image, 2, 2, 2, 2, cv2.BORDER_REPLICATE)
+        stencil = matting_stencil(padded, np.pad(np.ones(image.shape[:2], np.bool_), 2), epsilon)
+        stencil[:, 12] -= 9
+        windows = (3 - np.abs(OFFSETS)).prod(axis=1)
+        return (stencil * (-9 / windows) - 1).astype(np.float32).reshape(*image.shape[:2], -1)
+
+    def squares(at: _Shifted, dy: int, dx: int) -> np.ndarray:
+        return np.maximum(at(0, 0)[..., 12] + at(dy, dx)[..., 12] - 2 * at(0, 0)[..., 12 + 5 * dy + dx], 0)
+
+    return _within_radius(image, products, squares, _MAHALANOBIS_SIGMA, 2, np.inf, floor)
 
 
 def _within_radius(

@@ -65,26 +65,17 @@ class _Block:
         residuals = np.empty((len(masses), WIDTH))
         _residuals(self.span, self.image, masses, self.values[own], first, residuals)
         directions = self.solve(residuals)
-        errors = np.abs(np.diagonal(directions.T @ residuals))
-        graph = self.graph
-        means = masses @ directions / masses.sum()
-        _store(
-            graph.starts,
-            graph.neighbors,
-            graph.weights,
-            graph.degrees,
-            directions,
-            means,
-            2 * self.width + first,
-            self.span,
-            self.image,
-        )
-        return errors
+        directions -= masses @ directions / masses.sum()  # the solve magnifies any trace of the constant
+        _store(*self.graph[:4], directions, 2 * self.width + first, self.span, self.image)
+        return np.abs(np.diagonal(directions.T @ residuals))
 
     def improve(self) -> bool:
         """The Rayleigh-Ritz step. False if the span has collapsed."""
         width, nodes = self.width, self.graph.nodes
-        energy, overlap = np.sum(parallel_blocks(self._products, nodes, _ROWS), axis=0)
+        products = parallel_blocks(self._products, nodes, _ROWS)
+        energy, overlap, sums = (np.sum(each, axis=0) for each in zip(*products, strict=True))
+        # Rounding brings the constant back in, and it would come first: lift its eigenvalue above the others.
+        energy += 2 * self.values.max() / self.graph.masses.sum() * np.outer(sums, sums)
         # The columns grow dependent as they converge: keep the directions that rounding has not drowned.
         scales = 1 / np.sqrt(np.where(overlap.diagonal() > 0, overlap.diagonal(), 1))
         sizes, axes = np.linalg.eigh(overlap * scales * scales[:, None])
@@ -102,9 +93,9 @@ class _Block:
         parallel_blocks(mix, nodes, _ROWS)
         return True
 
-    def _products(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        span = self.span[rows]
-        return span.T @ self.image[rows], span.T @ (self.graph.masses[rows, None] * span)
+    def _products(self, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        span, masses = self.span[rows], self.graph.masses[rows]
+        return span.T @ self.image[rows], span.T @ (masses[:, None] * span), masses @ span
 
 
 @compiled
@@ -123,14 +114,13 @@ def _store(
     weights: np.ndarray,
     degrees: np.ndarray,
     directions: np.ndarray,
-    means: np.ndarray,
     first: int,
     span: np.ndarray,
     image: np.ndarray,
 ) -> None:
-    """Put the directions, less their means, and their images into the columns from `first`."""
+    """Put the directions and their images into the columns from `first`."""
     for i in range(len(degrees)):
         sums = pull(starts, neighbors, weights, directions, i)
         for column in range(WIDTH):
-            span[i, first + column] = directions[i, column] - means[column]
+            span[i, first + column] = directions[i, column]
             image[i, first + column] = degrees[i] * directions[i, column] - sums[column]

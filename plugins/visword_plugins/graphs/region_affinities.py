@@ -3,20 +3,15 @@
 Each function takes an image and its (H, W) labels from 0, and gives a sparse matrix over the labels.
 """
 
-import cv2
 import numpy as np
 from scipy.sparse import csr_array
 
-from visword import ViswordError, compiled, region_means
+from visword import ViswordError, compiled, region_means, to_float
 from visword_plugins.colors import to_luv
 from visword_plugins.contours.gradient import color_gradient, contour_strength, weighted_lab
-from visword_plugins.graphs.adjacency import between_parts, from_edges
-from visword_plugins.graphs.affinities import COLOR_SIGMA, CONTOUR_SIGMA, FLOOR
-from visword_plugins.graphs.matting import matting_laplacian
+from visword_plugins.graphs.adjacency import from_edges
+from visword_plugins.graphs.affinities import CONTOUR_SIGMA, FLOOR, HARD_EPSILON
 from visword_plugins.region_graph import RegionGraph, region_graph
-
-# In a flat image, the matting affinities that cross a straight boundary add up to this for each pixel of it.
-_FLAT_MATTING = 4
 
 # The terms of `region_appearance`, chosen on BSDS500.
 _MEANS, _HISTOGRAMS, _CONTOURS = 2.0, 2.0, 3.0
@@ -28,7 +23,7 @@ _MOST_REGIONS = 100_000  # a histogram takes 8 kB
 _LIGHTNESS_BINS, _CHROMA_BINS, _SPILL = 8, 12, 0.2
 
 
-def region_gaussian(image: np.ndarray, labels: np.ndarray, sigma: float = COLOR_SIGMA) -> csr_array:
+def region_gaussian(image: np.ndarray, labels: np.ndarray, sigma: float = 12.0) -> csr_array:
     """exp(−d² / σ²), with d between the mean colours in L*u*v*."""
     graph = region_graph(labels)
     return _matrix(graph, FLOOR + np.exp(-np.square(_distances(graph, region_means(labels, to_luv(image))[0]) / sigma)))
@@ -40,12 +35,20 @@ def region_contour(image: np.ndarray, labels: np.ndarray, sigma: float = CONTOUR
     return _matrix(graph, FLOOR + np.exp(-np.square(graph.means[:, 0].astype(np.float64) / sigma)))
 
 
-def region_matting(image: np.ndarray, labels: np.ndarray, epsilon: float = 1e-5) -> csr_array:
-    """The sum of the matting affinities between the two regions' pixels."""
-    graph, reach = region_graph(labels), np.ones((5, 5), np.uint8)
-    near = cv2.morphologyEx(labels.astype(np.float32), cv2.MORPH_GRADIENT, reach) > 0
-    sums = -between_parts(matting_laplacian(image, epsilon, near), labels[near], graph.nodes, graph.pairs)
-    return _matrix(graph, np.maximum(sums / (_FLAT_MATTING * graph.lengths), FLOOR))
+def region_matting(image: np.ndarray, labels: np.ndarray, epsilon: float = HARD_EPSILON) -> csr_array:
+    """exp(−δᵀ(Σ + ε/9·I)⁻¹δ / 2): the matting Laplacian's distance, with the two regions for a window.
+
+    δ is the difference of their mean colours, and Σ the mean of their covariances.
+    """
+    graph, colors = region_graph(labels), to_float(image).reshape(*labels.shape, -1)
+    means, channels = region_means(labels, colors)[0], colors.shape[2]
+    centred = colors - means[labels]
+    covariances = np.stack([region_means(labels, centred * centred[..., [c]])[0] for c in range(channels)], axis=1)
+    a, b = graph.pairs.T
+    # The sums are float32, and a smaller ridge would drown in their rounding.
+    spread = (covariances[a] + covariances[b]) / 2 + max(epsilon / 9, 1e-7) * np.eye(channels)
+    steps = (means[a] - means[b])[..., None]
+    return _matrix(graph, FLOOR + np.exp(-(steps * np.linalg.solve(spread, steps)).sum(axis=(1, 2)) / 2))
 
 
 def region_appearance(image: np.ndarray, labels: np.ndarray, sigma: float = 1.0) -> csr_array:

@@ -78,9 +78,10 @@ def _refuse_too_many(graph: Graph, count: int) -> None:
 
 
 def _holds(graph: Graph, values: np.ndarray, vectors: np.ndarray) -> bool:
-    """Whether the vectors have unit length and small residuals, whatever the solver believes."""
+    """Whether the vectors have unit length, no part of the constant and small residuals, whatever the solver believes."""
     residuals = graph.laplacian_times(vectors) - graph.masses[:, None] * vectors * values
     # Beside heavy edges a light node's residual is large for a tiny error, so it counts by the degree.
     errors = np.sqrt(1 / (graph.masses + graph.degrees / graph.scale) @ np.square(residuals))
     bounds = _RESIDUAL * np.sqrt((graph.scale + values) * (values + 1e-6 * graph.scale))
-    return bool((errors <= bounds).all() and (np.abs(graph.masses @ np.square(vectors) - 1) < 1e-3).all())
+    lengths, means = graph.masses @ np.square(vectors), graph.masses @ vectors / np.sqrt(graph.masses.sum())
+    return bool(((errors <= bounds) & (np.abs(lengths - 1) < 1e-3) & (np.abs(means) < 1e-3)).all())

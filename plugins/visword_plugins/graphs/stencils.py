@@ -46,7 +46,8 @@ def _gather(stencil: np.ndarray, offsets: np.ndarray, numbers: np.ndarray) -> tu
     count = 0
     for y in range(height):
         for x in range(width):
-            if (row := numbers[y, x]) < 0:
+            row = numbers[y, x]
+            if row < 0:
                 continue
             for k in range(len(offsets)):
                 v, u = y + offsets[k, 0], x + offsets[k, 1]

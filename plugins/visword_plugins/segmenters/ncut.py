@@ -2,8 +2,8 @@
 
     Ncut(A, B) = cut(A, B) / assoc(A) + cut(A, B) / assoc(B)
 
-Both kinds of graph are scaled so that, in a flat image, a cut weighs its length and assoc is an area. One threshold
-then fits every affinity and image size.
+Both kinds of graph are scaled so that, in a flat image, a cut weighs its length and assoc is an area. A threshold
+then means the same for both, at every image size.
 """
 
 from dataclasses import dataclass
@@ -31,11 +31,16 @@ class NCut(Segmenter):
         None, "What makes two nodes alike. By default gaussian on pixels, and appearance on regions."
     )
     regions: int | None = param(None, "Make this many at once (k-way); without, split recursively.", ge=1, le=256)
-    threshold: float = param(0.06, "Split while Ncut is under this share of a flat image's, halved.", ge=0, le=1)
-    stability: float = param(0.06, "Pass over a vector whose histogram is more even than this.", ge=0, le=1)
+    threshold: float | None = param(
+        None,
+        "Split while Ncut is under this share of what halves a flat image. By default 0.3; 0.06 for appearance.",
+        ge=0,
+        le=1,
+    )
+    stability: float = param(0.2, "Pass over a vector whose histogram is more even than this.", ge=0, le=1)
     prune: float = param(0.17, "Rejoin parts whose tie exceeds this many thresholds; 0 rejoins none.", ge=0)
     sigma: float | None = param(None, "The difference at which the affinity falls to 1/e.", ge=1e-6, le=1e6)
-    epsilon: float = param(1e-5, "The matting affinity's ε; more ignores fainter edges.", ge=1e-12, le=1e6)
+    epsilon: float = param(0.01, "The matting affinity's ε; more ignores fainter edges.", ge=1e-12, le=1e6)
     radius: float = param(2.0, "Pixels up to this far apart are linked, by gaussian and contour.", ge=1, le=50)
     spatial: float = param(4.0, "The distance in pixels at which those links fall to 1/e.", ge=0.5, le=1e6)
 
@@ -61,24 +66,31 @@ class NCut(Segmenter):
         if self.regions is not None:
             return graphs.kway_cut(W, self.regions, masses=masses).take(nodes)
         halving = 4 / max(height, width)
-        parts = graphs.recursive_cut(W, self.threshold * halving, stability=self.stability, masses=masses)
+        threshold = self.threshold
+        if threshold is None:  # the appearance affinity is far under 1 even within an object
+            threshold = 0.06 if self._affinity == "appearance" else 0.3
+        parts = graphs.recursive_cut(W, threshold * halving, stability=self.stability, masses=masses)
         if self.prune:
             touching = region_graph(parts.take(nodes))
             cuts = graphs.between_parts(W, parts, touching.nodes, touching.pairs)
-            limit = self.prune * self.threshold * halving**0.5
+            limit = self.prune * threshold * halving**0.5
             parts = renumber(rejoin(touching, cuts, np.bincount(parts, masses), limit)[parts])
         return parts.take(nodes)
+
+    @property
+    def _affinity(self) -> str:
+        return self.affinity or ("gaussian" if self.over is None else "appearance")
 
     def _region_affinity(self, image: np.ndarray, labels: np.ndarray) -> "csr_array":
         if self.affinity == "matting":
             return graphs.region_matting(image, labels, self.epsilon)
-        build = getattr(graphs, f"region_{self.affinity or 'appearance'}")
+        build = getattr(graphs, f"region_{self._affinity}")
         return build(image, labels) if self.sigma is None else build(image, labels, self.sigma)
 
     def _pixel_affinity(self, image: np.ndarray) -> "csr_array":
         if self.affinity == "matting":
-            return graphs.matting_affinity(image, self.epsilon, floor=graphs.FLOOR)
-        build = getattr(graphs, f"{self.affinity or 'gaussian'}_affinity")
+            return graphs.mahalanobis_affinity(image, self.epsilon)
+        build = getattr(graphs, f"{self._affinity}_affinity")
         given = () if self.sigma is None else (self.sigma,)
         return build(image, *given, radius=self.radius, spatial=self.spatial)
 
