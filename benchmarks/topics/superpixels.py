@@ -39,7 +39,7 @@ def slic() -> Iterator[Row]:
         "slic, a 481×321 image",
         lambda: [SLIC(regions=400)(image).labels for image in images],
         "scikit-image",
-        lambda: [segmentation.slic(image, 560, compactness=20, start_label=0) for image in images],
+        lambda: [segmentation.slic(image, 440, compactness=20, start_label=0) for image in images],
         quality,
         per=len(images),
     )
