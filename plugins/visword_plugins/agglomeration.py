@@ -62,7 +62,7 @@ def remainder(graph: Agglomeration) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 @compiled
 def set_score(graph: Agglomeration, edge: int, score: float) -> None:
     """Give a boundary a finite score."""
-    _put(graph.scores, np.int64(edge), np.float32(score))
+    _put(graph.scores, edge, score)
 
 
 @compiled
@@ -95,7 +95,7 @@ def _unite_boundaries(graph: Agglomeration, a: int, b: int) -> np.ndarray:
             side, following = following, links[following]
             edge, neighbor = side >> 1, ends[side >> 1, 1 - (side & 1)]
             if neighbor >= 0 and edge_to[neighbor] >= 0:
-                _add(graph.boundaries, edge_to[neighbor], np.int32(edge))
+                _add(graph.boundaries, edge_to[neighbor], edge)
                 _remove(ends, graph.scores, edge)
             elif neighbor >= 0:
                 ends[edge, side & 1], edge_to[neighbor], changed[count], links[side] = a, edge, edge, first
@@ -124,7 +124,7 @@ def _add(rows: np.ndarray, target: int, source: int) -> None:
 @compiled
 def _remove(ends: np.ndarray, scores: np.ndarray, edge: int) -> None:
     ends[edge, 0] = ends[edge, 1] = -1
-    _put(scores, edge, np.float32(np.inf))
+    _put(scores, edge, np.inf)
 
 
 @compiled

@@ -23,7 +23,7 @@ def flood(relief: np.ndarray, basins: int) -> np.ndarray:
     edge, pairs = distinct_pairs(flat[first], flat[second], len(floors))
     heights = _pass_heights(relief.ravel(), first, second, edge, len(pairs))
     passes, volumes = _meetings(pairs, heights, _rising(heights), floors, areas)
-    dams = min(basins - 1, np.count_nonzero(volumes))
+    dams = min(basins - 1, int(np.count_nonzero(volumes)))
     return components(len(floors), passes[_rising(volumes)[: len(passes) - dams]]).take(labels)
 
 
