@@ -1,5 +1,6 @@
 """Components: keyword-only dataclasses whose fields are their parameters."""
 
+import copy
 import dataclasses
 import inspect
 import typing
@@ -24,7 +25,10 @@ def param(
 ) -> Any:
     """A field with its default, description and bounds. The bounds hold for every number in the value."""
     bounds = {name: b for name, b in {"ge": ge, "gt": gt, "le": le, "lt": lt}.items() if b is not None}
-    return dataclasses.field(default=default, metadata={"doc": doc, "bounds": bounds})
+    metadata = {"doc": doc, "bounds": bounds}
+    if isinstance(default, Component | list | dict):  # each instance gets its own
+        return dataclasses.field(default_factory=lambda: copy.deepcopy(default), metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata)
 
 
 def learned() -> Any:

@@ -115,3 +115,9 @@ def test_a_new_coder_or_classifier_drops_only_inherited_stages(recipe):
         visword.from_recipe("spm", {"classifier": "linear_svm", "kernel": "chi2"})
     with pytest.raises(visword.RecipeError, match=r"channels\.0\.vocabulary\.words"):
         visword.from_recipe("accurate", {"vocabulary.words": 4})
+
+
+def test_a_default_component_is_changed_without_naming_it():
+    changed = visword.from_recipe("spm", {"pooler": "regions", "pooler.segmenter.compactness": 3}).pooler.segmenter
+    default = visword.component("pooler", "regions").segmenter
+    assert changed.get_params() == default.get_params() | {"compactness": 3}

@@ -86,6 +86,8 @@ def _build_value(parameter: Parameter, value: Any, packages: Packages | None) ->
     if value is None and is_optional(parameter.type):
         return None
     if not many:
+        if base.kind and isinstance(parameter.default, base) and isinstance(value, Mapping) and "name" not in value:
+            value = {**to_spec(parameter.default), **value}  # changes to the default component
         return build(base, {} if value is None and not base.kind else value, packages)
     items = value if isinstance(value, list | tuple) else [] if value is None else [value]
     built = []

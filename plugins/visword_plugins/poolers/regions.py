@@ -5,7 +5,7 @@ So the regions are ranked, laid end to end by area, and that line is cut into eq
 to the part that holds its middle.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -19,7 +19,7 @@ from visword_plugins.segmenters.slic import SLIC
 class Regions(Pooler):
     """Pool in a fixed number of cells of about equal area, each made of whole regions."""
 
-    segmenter: Segmenter = field(default_factory=lambda: SLIC(regions=50), metadata={"doc": "Gives the regions."})
+    segmenter: Segmenter = param(SLIC(regions=50), "Gives the regions.")
     cells: int = param(3, "The number of cells that the regions are grouped into.", ge=1, le=1024)
     order: Literal["center", "top", "brightness"] = param(
         "center", "How regions are ranked: from the centre outwards, from the top down, or from dark to bright."

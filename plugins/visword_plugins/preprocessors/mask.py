@@ -5,7 +5,7 @@
 It is about 1 for a square that rests on the border, 2 for one in a corner, and less for an object that only touches.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from visword_plugins.segmenters.felzenszwalb import Felzenszwalb
 class Mask(Preprocessor):
     """Blank the regions that belong to the image's border."""
 
-    segmenter: Segmenter = field(default_factory=Felzenszwalb, metadata={"doc": "Gives the regions."})
+    segmenter: Segmenter = param(Felzenszwalb(), "Gives the regions.")
     contact: float = param(0.5, "Background has more border pixels than this times the root of its area.", ge=0)
     min_kept: float = param(0.02, "An image of which a smaller share would remain is left as it is.", gt=0, le=1)
     fill: float = param(0.0, "The grey that replaces the background, from black to white.", ge=0, le=1)
