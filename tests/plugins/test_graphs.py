@@ -65,6 +65,24 @@ def test_gaussian_affinity_equals_its_formula():
     np.testing.assert_allclose(W.toarray(), of_points(colors, 9) * of_points(places, 3) * near, atol=1e-6)
 
 
+def test_mahalanobis_affinity_equals_its_formula():
+    image, i, j = picture(9, 9), (4, 2), (5, 3)
+    colors = image / 255
+
+    def product(a, b):
+        terms = []
+        for y, x in itertools.product(range(1, 8), repeat=2):
+            if np.abs(np.subtract([a, b], (y, x))).max() <= 1:
+                window = colors[y - 1 : y + 2, x - 1 : x + 2].reshape(9, 3)
+                inverse = np.linalg.inv(np.cov(window.T, bias=True) + 0.5 / 9 * np.eye(3))
+                terms.append((colors[a] - window.mean(axis=0)) @ inverse @ (colors[b] - window.mean(axis=0)))
+        return np.mean(terms)
+
+    square = product(i, i) + product(j, j) - 2 * product(i, j)
+    W = graphs.mahalanobis_affinity(image, 0.5, floor=0)
+    assert W[4 * 9 + 2, 5 * 9 + 3] == pytest.approx(np.exp(-square / 0.7**2), rel=1e-4)
+
+
 def test_a_contour_between_like_pixels_parts_them():
     image = np.full((1, 40), 220, np.uint8)
     image[0, 20] = 0

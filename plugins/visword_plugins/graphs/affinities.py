@@ -22,9 +22,9 @@ from visword_plugins.graphs.stencils import disc, refuse_large, stencil_matrix
 
 FLOOR = 0.003
 #: The default σ for colours, in L*u*v*, and for contours, whose strength is from 0 to 1.
-COLOR_SIGMA, CONTOUR_SIGMA = 6.0, 0.2
+COLOR_SIGMA, CONTOUR_SIGMA = 4.0, 0.25
 #: The default ε for hard cuts, which must ignore the noise that a matte may follow.
-HARD_EPSILON = 0.01
+HARD_EPSILON = 0.005
 _MAHALANOBIS_SIGMA = 0.7
 
 # Gives, for any step (dy, dx), what a padded image holds at that step from each pixel.
@@ -96,7 +96,7 @@ def _within_radius(
     refuse_large(height * width, len(offsets))
 
     def shifts(values: np.ndarray) -> _Shifted:
-        padded = cv2.copyMakeBorder(values, *[margin] * 4, cv2.BORDER_REPLICATE)
+        padded = cv2.copyMakeBorder(values, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
         return lambda dy, dx: padded[margin + dy :, margin + dx :][:height, :width]
 
     at = shifts(describe(image))

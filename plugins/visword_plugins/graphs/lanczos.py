@@ -18,9 +18,9 @@ def lanczos(envelope: Envelope, count: int, tolerance: float) -> tuple[np.ndarra
         raise ViswordError(INDEFINITE)
     values, vectors = _iterate(envelope, rows, shift, count, tolerance, chains=1)
     # One chain of steps finds a repeated eigenvalue only once. Counting the eigenvalues shows that.
-    if count > 1 and (bound := 0.999 * values[-1]) > shift:
-        if envelope.count_below(bound) > 1 + np.count_nonzero(values < bound):
-            values, vectors = _iterate(envelope, rows, shift, count, tolerance, chains=count)
+    bound = 0.999 * values[-1]
+    if count > 1 and bound > shift and envelope.count_below(bound) > 1 + np.count_nonzero(values < bound):
+        values, vectors = _iterate(envelope, rows, shift, count, tolerance, chains=count)
     unordered = np.empty_like(vectors)
     unordered[envelope.order] = vectors
     return values, unordered

@@ -78,7 +78,7 @@ def _refuse_too_many(graph: Graph, count: int) -> None:
 
 
 def _holds(graph: Graph, values: np.ndarray, vectors: np.ndarray) -> bool:
-    """Whether the vectors have unit length, no part of the constant and small residuals, whatever the solver believes."""
+    """Whether the vectors have unit length, no part of the constant and small residuals."""
     residuals = graph.laplacian_times(vectors) - graph.masses[:, None] * vectors * values
     # Beside heavy edges a light node's residual is large for a tiny error, so it counts by the degree.
     errors = np.sqrt(1 / (graph.masses + graph.degrees / graph.scale) @ np.square(residuals))

@@ -33,14 +33,14 @@ class NCut(Segmenter):
     regions: int | None = param(None, "Make this many at once (k-way); without, split recursively.", ge=1, le=256)
     threshold: float | None = param(
         None,
-        "Split while Ncut is under this share of what halves a flat image. By default 0.3; 0.06 for appearance.",
+        "The most Ncut, as a share of a flat image's. The default suits the affinity.",
         ge=0,
         le=1,
     )
-    stability: float = param(0.2, "Pass over a vector whose histogram is more even than this.", ge=0, le=1)
+    stability: float = param(0.5, "Pass over a vector whose histogram is more even than this.", ge=0, le=1)
     prune: float = param(0.17, "Rejoin parts whose tie exceeds this many thresholds; 0 rejoins none.", ge=0)
     sigma: float | None = param(None, "The difference at which the affinity falls to 1/e.", ge=1e-6, le=1e6)
-    epsilon: float = param(0.01, "The matting affinity's ε; more ignores fainter edges.", ge=1e-12, le=1e6)
+    epsilon: float = param(0.005, "The matting affinity's ε; more ignores fainter edges.", ge=1e-12, le=1e6)
     radius: float = param(2.0, "Pixels up to this far apart are linked, by gaussian and contour.", ge=1, le=50)
     spatial: float = param(4.0, "The distance in pixels at which those links fall to 1/e.", ge=0.5, le=1e6)
 
@@ -68,7 +68,7 @@ class NCut(Segmenter):
         halving = 4 / max(height, width)
         threshold = self.threshold
         if threshold is None:  # the appearance affinity is far under 1 even within an object
-            threshold = 0.06 if self._affinity == "appearance" else 0.3
+            threshold = 0.06 if self._affinity == "appearance" else 0.3 if self.over else 0.5
         parts = graphs.recursive_cut(W, threshold * halving, stability=self.stability, masses=masses)
         if self.prune:
             touching = region_graph(parts.take(nodes))
