@@ -65,17 +65,23 @@ def test_fusion_leaves_no_touching_regions_of_like_colour():
     assert MeanShift(min_size=0)(image).labels.max() < MeanShift(min_size=0, fusion=0.1)(image).labels.max()
 
 
-@given(st.integers(1, 30), st.integers(1, 30), st.floats(0.1, 20), st.integers(0, 60))
-def test_regions_are_connected_and_large_enough(height, width, radius, min_size):
+def test_weak_boundaries_go_first():
+    image = np.tile(np.array([40, 60, 220], np.uint8).repeat(30), (40, 1))
+    rows = [MeanShift(min_strength=least)(image).labels[0, 15::30].tolist() for least in (0, 3, 100)]
+    assert rows == [[0, 1, 2], [0, 0, 1], [0, 0, 0]]
+
+
+@given(st.integers(1, 30), st.integers(1, 30), st.floats(0.1, 20), st.integers(0, 60), st.sampled_from([0, 3]))
+def test_regions_are_connected_and_large_enough(height, width, radius, min_size, min_strength):
     image = quadrants((height, width), 20)[0]
-    labels = MeanShift(spatial_radius=radius, min_size=min_size)(image).labels
+    labels = MeanShift(spatial_radius=radius, min_size=min_size, min_strength=min_strength)(image).labels
     assert np.bincount(labels.ravel()).min() >= min(min_size, labels.size)
     assert label(labels + 1, connectivity=1).max() == labels.max() + 1
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 40, 3), (50, 60, 3)])
 def test_a_flat_image_is_one_region(shape):
-    assert not MeanShift(min_size=0)(np.full(shape, 77, np.uint8)).labels.any()
+    assert not MeanShift(min_size=0, min_strength=3)(np.full(shape, 77, np.uint8)).labels.any()
 
 
 def test_the_filter_refuses_what_it_cannot_do():

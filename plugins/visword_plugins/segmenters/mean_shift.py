@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from visword import Segmenter, compiled, param, region_means
+from visword_plugins.density.boundaries import remove_weak_boundaries
 from visword_plugins.density.pixels import MAX_RANGE, MAX_SPATIAL, MIN_RADIUS, mean_shift_filter
 from visword_plugins.merging import absorb_small
 from visword_plugins.region_graph import region_graph
@@ -26,6 +27,7 @@ class MeanShift(Segmenter):
     range_radius: float = param(6.5, "Its radius in L*u*v*, or in L* for grey.", ge=MIN_RADIUS, le=MAX_RANGE)
     min_size: int = param(20, "Regions of fewer pixels join a neighbour.", ge=0)
     fusion: float = param(0.5, "Touching regions fuse if their colours are within this many range radii.", ge=0, le=10)
+    min_strength: float = param(0.0, "Weaker boundaries are removed at the end; about 3 leaves objects.", ge=0)
     edison_colors: bool = param(True, "Use EDISON's variant of L*u*v*, in which published range radii are given.")
 
     def filter(self, image: np.ndarray) -> np.ndarray:
@@ -36,7 +38,8 @@ class MeanShift(Segmenter):
         modes, reach = np.atleast_3d(self.filter(image)), self.fusion * self.range_radius
         labels = _same_modes(modes, (_SAME_MODE * reach) ** 2).reshape(modes.shape[:2])
         labels = absorb_small(_fuse(labels, modes, reach), modes, self.min_size)
-        return _fuse(labels, modes, reach)  # absorbing has moved means, and brought regions into touch
+        labels = _fuse(labels, modes, reach)  # absorbing has moved means, and brought regions into touch
+        return remove_weak_boundaries(labels, modes, self.min_strength) if self.min_strength else labels
 
 
 @compiled
