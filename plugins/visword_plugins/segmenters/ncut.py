@@ -38,7 +38,7 @@ class NCut(Segmenter):
         le=1,
     )
     stability: float = param(0.5, "Pass over a vector whose histogram is more even than this.", ge=0, le=1)
-    prune: float = param(0.17, "Rejoin parts whose tie exceeds this many thresholds; 0 rejoins none.", ge=0)
+    prune: float = param(0.25, "Rejoin parts whose tie exceeds this many thresholds; 0 rejoins none.", ge=0)
     sigma: float | None = param(None, "The difference at which the affinity falls to 1/e.", ge=1e-6, le=1e6)
     epsilon: float = param(0.005, "The matting affinity's ε; more ignores fainter edges.", ge=1e-12, le=1e6)
     radius: float = param(2.0, "Pixels up to this far apart are linked, by gaussian and contour.", ge=1, le=50)
@@ -68,7 +68,7 @@ class NCut(Segmenter):
         halving = 4 / max(height, width)
         threshold = self.threshold
         if threshold is None:  # the appearance affinity is far under 1 even within an object
-            threshold = 0.06 if self._affinity == "appearance" else 0.3 if self.over else 0.5
+            threshold = 0.05 if self._affinity == "appearance" else 0.3 if self.over else 0.5
         parts = graphs.recursive_cut(W, threshold * halving, stability=self.stability, masses=masses)
         if self.prune:
             touching = region_graph(parts.take(nodes))
