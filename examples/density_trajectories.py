@@ -26,7 +26,8 @@ def draw(points: np.ndarray) -> Figure:
     figure = Figure(figsize=(6.4, 4.8), layout="constrained")
     axes = figure.subplots()
     axes.contour(x, y, density.reshape(x.shape), 8, colors="0.7", linewidths=0.7)
-    axes.scatter(*points.T, s=5, c=[f"C{label}" for label in clusters.labels_], alpha=0.35, linewidths=0)
+    colours = [f"C{label}" for label in clusters.labels_]
+    axes.scatter(points[:, 0], points[:, 1], s=5, c=colours, alpha=0.35, linewidths=0)
     for path, label in zip(clusters.trajectories(starts), clusters.predict(starts), strict=True):
         axes.plot(*path.T, ".-", color=f"C{label}", linewidth=1, markersize=4)
     axes.plot(*clusters.cluster_centers_.T, "k*", markersize=11)
