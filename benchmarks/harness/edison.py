@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from harness.catalog import FOLDER
-from harness.peers import _call
+from harness.peers import run_step
 
 _ENVIRONMENT = FOLDER / ".peers" / "edison"
 
@@ -28,8 +28,8 @@ def _python() -> Path:
     python, stamp = _ENVIRONMENT / "bin" / "python", _ENVIRONMENT / "installed"
     if not (python.exists() and stamp.exists()):
         pip = (python, "-m", "pip", "install", "--quiet")
-        _call(sys.executable, "-m", "venv", _ENVIRONMENT)
-        _call(*pip, "numpy<2", "setuptools", "wheel")
-        _call(*pip, "--no-build-isolation", "pymeanshift")
+        run_step(sys.executable, "-m", "venv", _ENVIRONMENT)
+        run_step(*pip, "numpy<2", "setuptools", "wheel")
+        run_step(*pip, "--no-build-isolation", "pymeanshift")
         stamp.touch()
     return python

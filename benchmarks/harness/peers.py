@@ -23,9 +23,9 @@ def install() -> Path:
     if not (python.exists() and stamp.exists() and stamp.read_bytes() == wanted):
         print(f"Installing the peers into {_ENVIRONMENT}. This takes a few minutes.", file=sys.stderr)
         pip = (python, "-m", "pip", "install", "--quiet")
-        _call(sys.executable, "-m", "venv", _ENVIRONMENT)
-        _call(*pip, "--editable", FOLDER.parent, "--requirement", requirements)
-        _call(*pip, "--no-build-isolation", "cyvlfeat")  # it does not declare what it needs to build
+        run_step(sys.executable, "-m", "venv", _ENVIRONMENT)
+        run_step(*pip, "--editable", FOLDER.parent, "--requirement", requirements)
+        run_step(*pip, "--no-build-isolation", "cyvlfeat")  # it does not declare what it needs to build
         stamp.write_bytes(wanted)
     return python
 
@@ -38,10 +38,10 @@ def _require_vlfeat() -> None:
             "The peers need VLFeat's library and headers, and a C compiler. On Debian or Ubuntu:\n"
             f"    sudo apt-get install {' '.join(_SYSTEM_PACKAGES)}"
         )
-    _call("apt-get", "update")
-    _call("apt-get", "install", "--yes", *_SYSTEM_PACKAGES)
+    run_step("apt-get", "update")
+    run_step("apt-get", "install", "--yes", *_SYSTEM_PACKAGES)
 
 
-def _call(*command: str | Path) -> None:
+def run_step(*command: str | Path) -> None:
     if subprocess.run(command, stdout=sys.stderr).returncode:
         raise CannotRun(f"Could not install the peers. This failed: {' '.join(map(str, command))}")
