@@ -170,3 +170,9 @@ def test_ctrl_c_leaves_no_file(folder, model_file, tmp_path):
 def test_the_example(folder):
     script = Path(__file__).parents[2] / "examples/own_coder.py"
     assert "coder=triangle: 100.0%" in subprocess.check_output([sys.executable, script, folder], text=True)
+
+
+@pytest.mark.parametrize("name", ["minimum_cut", "eigenvectors"])
+def test_the_gallery_is_drawn(name, tmp_path):
+    subprocess.check_call([sys.executable, Path(__file__).parents[2] / f"examples/{name}.py", tmp_path / "out.png"])
+    assert np.asarray(Image.open(tmp_path / "out.png")).std() > 10

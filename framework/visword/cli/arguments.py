@@ -109,7 +109,16 @@ def _add_applying(commands: Any) -> None:
         command.add_argument("model", metavar="MODEL")
         command.add_argument("images", metavar="IMAGES", nargs="+", help="files, or folders to search")
     predict.add_argument("-o", "--output", metavar="FILE.csv", help="default: standard output")
+    predict.add_argument("--probabilities", action="store_true", help="add each class's calibrated probability")
+    predict.add_argument("--group", metavar="REGEX", help="give one result for each group, taken from the paths")
     encode.add_argument("-o", "--output", metavar="FILE.npz", required=True)
+
+    explain = _command(commands, "explain", "explain:explain", _SHARED, "show why a model gives an image its class")
+    explain.add_argument("model", metavar="MODEL")
+    explain.add_argument("image", metavar="IMAGE")
+    explain.add_argument("--class", dest="label", metavar="NAME", help="default: the predicted class")
+    explain.add_argument("--data", metavar="DATA", help="the training images, if they have moved")
+    explain.add_argument("-o", "--output", metavar="FILE.html", help="default: STEM.explained.html")
 
     segment = _command(commands, "segment", "segment:segment", _SHARED, "divide images into regions")
     segment.add_argument("recipe", metavar="RECIPE", help=_RECIPE)
@@ -129,6 +138,11 @@ def _add_catalogue(commands: Any) -> None:
     show = _command(actions, "show", "catalogue:show_plugin", "json", "describe a component and its parameters")
     show.add_argument("kind", metavar="KIND", nargs="?")
     show.add_argument("name", metavar="NAME")
+    new = _command(actions, "new", "authoring:new_plugin", "json", "write a package with a working component")
+    new.add_argument("package", metavar="visword-NAME", help="the folder to write")
+    new.add_argument("--kind", metavar="KIND", required=True, help="such as coder or segmenter")
+    check = _command(actions, "check", "authoring:check_plugin", "json", "check the components of a package")
+    check.add_argument("package", metavar="PACKAGE", help="an installed package's name")
 
     recipes = commands.add_parser("recipes", help="list, show and check recipes")
     actions = recipes.add_subparsers(required=True, metavar="ACTION")
@@ -137,3 +151,4 @@ def _add_catalogue(commands: Any) -> None:
     show.add_argument("recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, or a model file")
     check = _command(actions, "check", "catalogue:check_recipe", "set seed json", "check a recipe, reading no image")
     check.add_argument("recipe", metavar="RECIPE", help=_RECIPE)
+    _command(actions, "schema", "catalogue:show_schema", "json", "print the JSON Schema of recipes, for editors")
