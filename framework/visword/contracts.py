@@ -211,11 +211,15 @@ class Classifier(Stage):
     def fit(self, X: Matrix, y: Any = None) -> Self: ...
 
     @abstractmethod
-    def decision_function(self, X: Matrix) -> np.ndarray:
+    def class_scores(self, X: Matrix) -> np.ndarray:
         """One row a vector and one column a class, also for two classes. The largest score wins."""
 
+    def decision_function(self, X: Matrix) -> np.ndarray:
+        """`class_scores`, but for two classes one number a vector, which is positive for the second."""
+        return decision_values(self.class_scores(X))
+
     def predict(self, X: Matrix) -> np.ndarray:
-        return self.classes_[self.decision_function(X).argmax(axis=1)]
+        return self.classes_[self.class_scores(X).argmax(axis=1)]
 
     def with_kernel(self, kernel: Kernel | None) -> Self:
         self._kernel = kernel
@@ -227,6 +231,11 @@ class Classifier(Stage):
 
     def kernel_diagonal(self, A: Matrix) -> np.ndarray:
         return (self._kernel or DotProduct()).self_similarity(A)
+
+
+def decision_values(scores: np.ndarray) -> np.ndarray:
+    """Scores of one column a class, in the form of scikit-learn's `decision_function`."""
+    return (scores[:, 1] - scores[:, 0]) / 2 if scores.shape[1] == 2 else scores
 
 
 class DotProduct(Kernel):

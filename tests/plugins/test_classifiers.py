@@ -14,7 +14,7 @@ from visword_plugins.kernels import RBF
 @pytest.mark.parametrize("classes", [2, 4])
 def test_svm_equals_one_machine_a_class(classes):
     X, Q, y = histograms(0, 60, 8), histograms(1, 20, 8), np.arange(60) % classes
-    scores = SVM(C=3).with_kernel(RBF(gamma=2)).fit(X, y).decision_function(Q)
+    scores = SVM(C=3).with_kernel(RBF(gamma=2)).fit(X, y).class_scores(Q)
     expected = [SVC(C=3, gamma=2).fit(X, y == c).decision_function(Q) for c in range(classes)]
     np.testing.assert_allclose(scores.T, expected, atol=5e-3)
 
@@ -36,7 +36,7 @@ def test_a_rare_class_counts_as_much_as_a_common_one(classifier):
 def test_knn_is_a_cosine_vote(k):
     X, Q, y = histograms(0, 60, 12, 1), histograms(1, 30, 12, 1), np.array(list("abc") * 20)
     reference = KNeighborsClassifier(k, metric="cosine", weights=lambda d: 1 - d).fit(X, y)
-    np.testing.assert_allclose(KNN(neighbors=k).fit(X, y).decision_function(Q), reference.predict_proba(Q), atol=1e-5)
+    np.testing.assert_allclose(KNN(neighbors=k).fit(X, y).class_scores(Q), reference.predict_proba(Q), atol=1e-5)
 
 
 def test_training_spares_the_import_of_scikit_learn_and_leaves_it_usable():

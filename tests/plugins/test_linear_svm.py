@@ -37,7 +37,7 @@ def test_scores_equal_liblinear(shape, classes, form):
     weights = len(y) / classes / np.bincount(y)[y]
     peer = LinearSVC(C=0.1, dual=False, tol=1e-10, intercept_scaling=100)
     expected = [peer.fit(X, y == c, weights).decision_function(X) for c in range(classes)]
-    np.testing.assert_allclose(LinearSVM(C=0.1).fit(form(X), y).decision_function(form(X)).T, expected, atol=0.02)
+    np.testing.assert_allclose(LinearSVM(C=0.1).fit(form(X), y).class_scores(form(X)).T, expected, atol=0.02)
 
 
 @pytest.mark.parametrize("C", [1e-6, 1, 1e4])
@@ -64,15 +64,15 @@ def test_the_minimum_is_reached_for_any_cost_and_scale(shape, C, flaw):
 def test_separable_rows_of_any_magnitude_get_the_hard_margin(shape):
     X = blobs(*shape)[0]
     y = X[:, 0] > 0
-    expected = LinearSVM(C=1e8).fit(X, y).decision_function(X)
-    np.testing.assert_allclose(LinearSVM().fit(X * 1e20, y).decision_function(X * 1e20), expected, atol=0.05)
+    expected = LinearSVM(C=1e8).fit(X, y).class_scores(X)
+    np.testing.assert_allclose(LinearSVM().fit(X * 1e20, y).class_scores(X * 1e20), expected, atol=0.05)
 
 
 @pytest.mark.parametrize("shape", [(6, 20), (100, 2)])
 @pytest.mark.parametrize("form", [np.asarray, csr_array])
 def test_rows_of_zeros_give_finite_scores(shape, form):
     X = form(np.zeros(shape, np.float32))
-    assert np.isfinite(LinearSVM().fit(X, np.arange(shape[0]) % 3).decision_function(X)).all()
+    assert np.isfinite(LinearSVM().fit(X, np.arange(shape[0]) % 3).class_scores(X)).all()
 
 
 def test_the_width_of_sparse_rows_costs_nothing():
@@ -80,8 +80,8 @@ def test_the_width_of_sparse_rows_costs_nothing():
     X[:20, -1] = 0
     narrow = csr_array(X)
     wide = csr_array((narrow.data, narrow.indices.astype(np.int64) << 35, narrow.indptr), (30, 1 << 40))
-    expected = LinearSVM().fit(X[:20], y[:20]).decision_function(X)
-    np.testing.assert_allclose(LinearSVM().fit(wide[:20], y[:20]).decision_function(wide), expected, atol=0.01)
+    expected = LinearSVM().fit(X[:20], y[:20]).class_scores(X)
+    np.testing.assert_allclose(LinearSVM().fit(wide[:20], y[:20]).class_scores(wide), expected, atol=0.01)
 
 
 def test_settings_share_the_gram_matrix(monkeypatch):

@@ -107,7 +107,7 @@ def _predict_together(pipelines: list[ClassificationPipeline], data: Training, s
         lines = pipeline.lines()
         parts, flags = zip(*(gathered[line.keys.vector] for line in lines), strict=True)
         vectors: Matrix = remember(memo, pipeline.vectors_key(), pipeline.finish, lines, parts)
-        scores = timed("classifier", pipeline.classifier.decision_function, vectors)
+        scores = timed("classifier", pipeline.classifier.class_scores, vectors)
         if not np.isfinite(scores).all():
             raise DataError("A setting of the grid gave scores that are NaN or infinite.")
         predicted.append(np.where(np.any(flags, axis=0), scores.argmax(axis=1), -1))

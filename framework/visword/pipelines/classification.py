@@ -110,7 +110,7 @@ class ClassificationPipeline(EncodingPipeline):
         if usable:
             vectors = stack_rows((block[i].vector for i in usable), len(usable))
             with use_jobs(self.jobs):
-                scores[usable] = timed("classifier", self.fitted_.classifier.decision_function, vectors)
+                scores[usable] = timed("classifier", self.fitted_.classifier.class_scores, vectors)
         for item, row, label in zip(block, scores, self.classes_[scores.argmax(axis=1)].tolist(), strict=True):
             yield Prediction(item.name, label if item.has_features else None, row, item.has_features, item.error)
 

@@ -24,7 +24,7 @@ class KNN(Classifier):
         self.lengths_ = np.sqrt(np.maximum(self.kernel_diagonal(self.vectors_), 1e-30))
         return self
 
-    def decision_function(self, X: Matrix) -> np.ndarray:
+    def class_scores(self, X: Matrix) -> np.ndarray:
         # The query's own length scales all its votes alike, so it drops out of the shares.
         similarity = self.gram(as_matrix(X), self.vectors_) / self.lengths_
         nearest = np.argsort(-similarity, axis=1, kind="stable")[:, : self.neighbors]

@@ -43,7 +43,7 @@ class LinearSVM(Classifier):
         self.weights_, self.intercept_ = np.ascontiguousarray(weights.T, np.float32), intercept
         return self
 
-    def decision_function(self, X: Matrix) -> np.ndarray:
+    def class_scores(self, X: Matrix) -> np.ndarray:
         X = as_matrix(X)
         if X.ndim != 2 or X.shape[1] != self.width_:
             raise ViswordError(f"The classifier learned from vectors of {self.width_} values; these are {X.shape}.")

@@ -52,5 +52,5 @@ class SVM(Classifier):
         self.intercept_ = solutions[-1].copy()
         return self
 
-    def decision_function(self, X: Matrix) -> np.ndarray:
+    def class_scores(self, X: Matrix) -> np.ndarray:
         return self.gram(as_matrix(X), self.support_vectors_) @ self.coefficients_ + self.intercept_
