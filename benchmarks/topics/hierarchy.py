@@ -1,4 +1,4 @@
-"""The recipe regions on BSDS500. Its weights are fitted on the even images, so the odd ones are the fair test."""
+"""The recipe regions on BSDS500. Its settings are chosen on the even images, so the odd ones are the fair test."""
 
 import time
 from collections.abc import Iterator

@@ -53,12 +53,6 @@ def agglomeration(pairs: np.ndarray, regions: np.ndarray, boundaries: np.ndarray
     return graph
 
 
-def remainder(graph: Agglomeration) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The rows of the regions and of the boundaries that are left, and the boundaries' pairs among those regions."""
-    rows, edges = np.flatnonzero(graph.nodes >= 0), np.flatnonzero(graph.ends[:, 0] >= 0)
-    return rows, edges, np.searchsorted(rows, graph.ends[edges])
-
-
 @compiled
 def set_score(graph: Agglomeration, edge: int, score: float) -> None:
     """Give a boundary a finite score."""

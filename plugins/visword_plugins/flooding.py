@@ -8,6 +8,7 @@ That is a flooding from the chosen minima, with no queue of pixels.
 import numpy as np
 
 from visword import compiled
+from visword_plugins.edge_merging import sort_edges
 from visword_plugins.region_graph import crossings, distinct_pairs
 from visword_plugins.union_find import components, find, join
 
@@ -22,14 +23,9 @@ def flood(relief: np.ndarray, basins: int) -> np.ndarray:
     first, second = crossings(labels)
     edge, pairs = distinct_pairs(flat[first], flat[second], len(floors))
     heights = _pass_heights(relief.ravel(), first, second, edge, len(pairs))
-    passes, volumes = _meetings(pairs, heights, _rising(heights), floors, areas)
+    passes, volumes = _meetings(pairs, heights, sort_edges(heights)[0], floors, areas)
     dams = min(basins - 1, int(np.count_nonzero(volumes)))
-    return components(len(floors), passes[_rising(volumes)[: len(passes) - dams]]).take(labels)
-
-
-def _rising(values: np.ndarray) -> np.ndarray:
-    """A stable argsort of float32 values that are not negative, several times as fast as NumPy's."""
-    return np.sort(values.view(np.int32).astype(np.int64) << 32 | np.arange(len(values))) & 0xFFFFFFFF
+    return components(len(floors), passes[sort_edges(volumes)[0][: len(passes) - dams]]).take(labels)
 
 
 @compiled

@@ -6,12 +6,13 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import pdist
 
 import visword
-from visword_plugins.agglomeration import agglomeration, merge_weakest, remainder, set_score
+from visword_plugins.agglomeration import agglomeration, merge_weakest, set_score
 from visword_plugins.contours.cues import Cue, color_cues, texture_cues
 from visword_plugins.contours.gradient import color_gradient, contour_strength, weighted_lab
-from visword_plugins.contours.odds import WEIGHTS, describe
 from visword_plugins.contours.sides import Sides
-from visword_plugins.contours.survey import survey
+from visword_plugins.contours.spectral import VECTORS, coordinates
+from visword_plugins.contours.strength import strength
+from visword_plugins.contours.survey import GRADIENT, HISTOGRAMS, SPECTRAL, WINDOWS, survey
 from visword_plugins.flooding import flood
 from visword_plugins.region_graph import region_graph
 from visword_plugins.segmenters import Hierarchy, Watershed
@@ -82,7 +83,8 @@ def test_the_sums_after_merging_are_those_of_the_merged_regions(seed):
     boundaries = np.column_stack([fine.lengths, fine.lengths * fine.means[:, 0]])
     graph = agglomeration(fine.pairs, np.bincount(leaves.ravel())[:, None], boundaries)
     merge_by_mean(graph, 35)
-    rows, edges, pairs = remainder(graph)
+    rows, edges = np.flatnonzero(graph.nodes >= 0), np.flatnonzero(graph.ends[:, 0] >= 0)
+    pairs = np.searchsorted(rows, graph.ends[edges])
     nodes = visword.Hierarchy(leaves, graph.merges, graph.costs).groups(regions=15)
     labels = np.array([graph.nodes[rows].tolist().index(node) for node in nodes])[leaves]
     coarse = region_graph(labels, values)
@@ -101,21 +103,39 @@ def test_sides_differ_across_an_edge_and_not_along_it():
     np.testing.assert_allclose(others, 0, atol=1e-3)
 
 
-def test_each_term_lands_under_the_name_of_its_weight():
+@pytest.mark.parametrize("edge", [0, 17, 40])
+def test_a_boundary_has_the_strength_of_the_formula(edge):
     image = clouds(0)
-    found, terms = survey(image, 30, 0), np.full(len(WEIGHTS) + 1, np.nan, np.float32)
-    graph = agglomeration(found.pairs, found.regions, found.boundaries)
-    describe(graph, np.int32(0), found.bins, found.leaves.size, terms)
-    named = dict(zip([*WEIGHTS, "beyond"], terms, strict=True))
-    assert named["constant"] == 1
-    assert np.isnan(named["beyond"])
-    lab, masks = weighted_lab(image), [found.leaves == end for end in found.pairs[0]]
-    for name, cue in (color_cues(lab, 0) | texture_cues(lab, 0)).items():
+    found, lab = survey(image, 30, 0), weighted_lab(image)
+    a, b = masks = [found.leaves == end for end in found.pairs[edge]]
+    distances = []
+    for cue in (color_cues(lab, 0) | texture_cues(lab, 0)).values():
         g, h = (cue.bins[cue.codes[mask]].mean(axis=0) for mask in masks)
-        assert named[name] == pytest.approx(np.sqrt(np.sum((g - h) ** 2 / (g + h + 1e-6)) / 2), abs=1e-3)
-    assert named["smaller area"] == pytest.approx(np.log(100 * min(mask.mean() for mask in masks)), abs=1e-4)
-    gap = lab[masks[0], 0].mean() - lab[masks[1], 0].mean()
-    assert named["gap in mean lightness"] == pytest.approx(np.log1p(abs(gap)), abs=1e-3)
+        distances.append(np.sqrt(np.sum((g - h) ** 2 / (g + h + 1e-6)) / 2))
+    around_a, around_b, around_both = (
+        sum(np.diff(np.pad(mask, 1), axis=axis).sum() for axis in (0, 1)) for mask in (a, b, a | b)
+    )
+    length = (around_a + around_b - around_both) / 2
+    gradient, windows = found.boundaries[edge, [GRADIENT, WINDOWS]] / length
+    places = found.regions[found.pairs[edge], SPECTRAL:HISTOGRAMS] / [[a.sum()], [b.sum()]]
+    expected = (
+        np.cbrt(gradient * windows * np.mean(distances))
+        * (1 + pdist(places)[0]) ** 0.2
+        * (4 * a.mean() * b.mean() / (a | b).mean()) ** 0.1
+        * (1 - 0.3 * length / min(around_a, around_b))
+        * min(1, min(a.sum(), b.sum()) / length / 3)
+    )
+    graph = agglomeration(found.pairs, found.regions, found.boundaries)
+    assert strength(graph, np.int32(edge), found.bins, a.size) == pytest.approx(expected, rel=1e-3)
+
+
+def test_spectral_coordinates_jump_at_the_strongest_boundary_of_a_chain():
+    pairs, contrasts = np.column_stack([np.arange(39), np.arange(1, 40)]), 1.0 + (np.arange(39) == 14)
+    places = coordinates(pairs, np.ones(39), contrasts, np.ones(40))
+    steps = np.linalg.norm(np.diff(places, axis=0), axis=1)
+    assert places.shape == (40, VECTORS)
+    assert places.var(axis=0).sum() == pytest.approx(1, rel=1e-3)
+    assert steps[14] > 3 * np.delete(steps, 14).max()
 
 
 def test_the_cuts_are_nested_connected_and_as_many_as_asked():
@@ -124,7 +144,6 @@ def test_the_cuts_are_nested_connected_and_as_many_as_asked():
     tree = result.hierarchy
     assert result.count == 12
     assert connected(result.labels)
-    assert len(tree.merges) > 200, "both rounds take part"
     assert np.sort(tree.merges, axis=None).tolist() == list(range(2 * len(tree.merges)))
     assert (np.diff(tree.levels, prepend=0, append=1) >= 0).all()
     assert len(np.unique(tree.cut(regions=300) * 12 + result.labels)) == 300

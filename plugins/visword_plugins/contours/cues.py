@@ -36,13 +36,11 @@ def color_cues(lab: np.ndarray, seed: int) -> dict[str, Cue]:
     """The cues of `weighted_lab` colours."""
     words = _words(smoothed(lab, 0.7), 48, seed)
     lightness, a, b = cv2.split(lab)
-    return {
-        "lightness": _soft(lightness, 0, 100, 16),
-        "red-green": _soft(a, -60, 80, 24),
-        "yellow-blue": _soft(b, -80, 130, 24),
-        "color words": words,
-        "color company": _company(words),
-    }
+    cues = {"lightness": _soft(lightness, 0, 100, 16), "color words": words, "color company": _company(words)}
+    # In a grey image, the chroma would only make all regions look more alike.
+    if max(np.ptp(a), np.ptp(b)) > 1:
+        cues |= {"red-green": _soft(a, -60, 80, 24), "yellow-blue": _soft(b, -80, 130, 24)}
+    return cues
 
 
 def texture_cues(lab: np.ndarray, seed: int) -> dict[str, Cue]:
@@ -59,8 +57,8 @@ def texture_cues(lab: np.ndarray, seed: int) -> dict[str, Cue]:
     company = _company(Cue(resample(materials.codes, lab.shape), materials.bins))
     return {
         "textons": Cue(resample(textons.codes, lab.shape), textons.bins),
-        "material company": company,
-        "wider material company": Cue(company.codes, np.linalg.matrix_power(company.bins, 4)),
+        # The company of the company, four times over, spans the coarser patterns.
+        "material company": Cue(company.codes, np.linalg.matrix_power(company.bins, 4)),
         "directions": _directions(fine[0], fine[1]),
     }
 
