@@ -67,6 +67,7 @@ from .recipes.building import component as component
 from .registry import register_plugin as register_plugin
 from .registry import unregister_plugin as unregister_plugin
 from .report import write_report as write_report
+from .scenes import draw_scenes as draw_scenes
 from .segmentations import Segmentation as Segmentation
 
 __version__: str

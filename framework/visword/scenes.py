@@ -11,6 +11,12 @@ Rng = np.random.Generator
 Pen = ImageDraw.ImageDraw
 
 
+def draw_scenes(per_class: int = 20, *, seed: int = 0) -> tuple[list[np.ndarray], list[str]]:
+    """Drawn RGB landscapes of six classes, and their labels, class after class. Another seed gives other pictures."""
+    labels = [name for name in SCENES for _ in range(per_class)]
+    return [np.array(draw_scene(name, [seed, n])) for n, name in enumerate(labels)], labels
+
+
 def draw_scene(name: str, seed: list[int]) -> Image.Image:
     """A picture of one of `SCENES`, often with some of another behind it, tilted, blurred and grainy."""
     rng = np.random.default_rng(seed)
