@@ -37,6 +37,7 @@ from .evaluation.tuning import tune as tune
 from .features import Features as Features
 from .features import Keypoints as Keypoints
 from .hierarchies import Hierarchy as Hierarchy
+from .hooks import API_VERSION as API_VERSION
 from .hooks import hookimpl as hookimpl
 from .jit import compiled as compiled
 from .labels import region_means as region_means
@@ -64,6 +65,7 @@ from .readers.images import read_image as read_image
 from .readers.labels import read_labels as read_labels
 from .readers.labels import read_truth as read_truth
 from .recipes.building import component as component
+from .registry import register as register
 from .registry import register_plugin as register_plugin
 from .registry import unregister_plugin as unregister_plugin
 from .report import write_report as write_report

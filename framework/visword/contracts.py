@@ -15,6 +15,7 @@ from visword.components import Component, call, learned, param
 from visword.dots import dot_products
 from visword.errors import DataError, RecipeError, ViswordError
 from visword.features import Features, Keypoints
+from visword.locking import serialize
 from visword.matrices import Matrix, as_matrix
 
 if TYPE_CHECKING:
@@ -40,6 +41,13 @@ class Stage(Component, ABC):
 
     #: Whether the stage understands packed bits.
     accepts_binary: ClassVar[bool] = False
+    #: With False, the methods of the contract are called one at a time.
+    thread_safe: ClassVar[bool] = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if not cls.thread_safe:
+            serialize(cls, KINDS[cls.kind])
 
     def check(self, given: Traits) -> Traits:
         """The traits of the output. Raise RecipeError, with the reason, if the input does not fit."""
@@ -79,10 +87,18 @@ class Detector(Stage):
 
 class Descriptor(Stage):
     kind = "descriptor"
+    #: With False a recipe may leave out the detector, and `describe` then gets no keypoints and gives its own.
+    needs_keypoints: ClassVar[bool] = True
+    #: Above 1, the engine calls `describe_batch` with up to this many images. It may be a parameter.
+    batch_size = 1
 
     @abstractmethod
     def describe(self, image: np.ndarray, keypoints: Keypoints) -> Features:
         """The keypoints kept and one row for each. With no keypoints, no rows of the usual width."""
+
+    def describe_batch(self, images: Sequence[np.ndarray], keypoints: Sequence[Keypoints]) -> Sequence[Features]:
+        """What `describe` gives for each of several images, which may differ in size."""
+        return [self.describe(*pair) for pair in zip(images, keypoints, strict=True)]
 
 
 class Transform(Stage):

@@ -9,6 +9,9 @@ from typing import Protocol
 
 import pluggy
 
+#: Rises when a contract changes so that earlier plugins break. A plugin states its own as `VISWORD_API`.
+API_VERSION = 1
+
 hookimpl = pluggy.HookimplMarker("visword")
 hookspec = pluggy.HookspecMarker("visword")
 

@@ -2,16 +2,23 @@
 
 import inspect
 import pkgutil
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import pluggy
 
 from visword.contracts import KINDS, Stage
 from visword.errors import RecipeError, ViswordError, suggest, warn
-from visword.hooks import Hooks, hook_name
+from visword.hooks import API_VERSION, Hooks, hook_name
+
+S = TypeVar("S", bound=type[Stage])
+
+#: The package of what is registered in a script or a notebook.
+LOCAL = "local"
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,9 @@ class Registry:
         self._manager.add_hookspecs(Hooks)
         self._origins: dict[str, tuple[str, str]] = {}
         self._entries: dict[str, list[Entry]] = {}
+        self._named: dict[tuple[str, str], Entry] = {}
+        #: Also the classes that were replaced, of which instances may live on.
+        self._ever_named: dict[type, Entry] = {}
         #: Why each broken plugin could not be used.
         self.failures: dict[str, str] = {}
 
@@ -63,6 +73,11 @@ class Registry:
                 self._report(package, error)
 
     def register(self, plugin: object, package: str, version: str) -> None:
+        if (made_for := getattr(plugin, "VISWORD_API", API_VERSION)) != API_VERSION:
+            raise ViswordError(
+                f"{package} was made for version {made_for} of the plugin API, and this visword has version "
+                f"{API_VERSION}. Install releases of the two that match."
+            )
         key = f"{package}/{id(plugin)}"
         self._origins[key] = (package, version)
         try:
@@ -73,6 +88,14 @@ class Registry:
             raise
         self._entries.clear()
 
+    def name_class(self, name: str, cls: type[Stage]) -> None:
+        if not (isinstance(cls, type) and issubclass(cls, Stage) and cls.kind in KINDS):
+            raise ViswordError(f"Expected a subclass of a kind, such as visword.Coder, got {cls!r:.80}.")
+        entry = Entry(cls.kind, name, LOCAL, "", cls)
+        entry.load()
+        self._named[cls.kind, name] = self._ever_named[cls] = entry
+        self._entries.clear()
+
     def unregister(self, plugin: object) -> None:
         if self._manager.is_registered(plugin):
             self._manager.unregister(plugin)
@@ -81,7 +104,7 @@ class Registry:
     def entries(self, kind: str) -> list[Entry]:
         """Everything offered of one kind, or "recipe", by name. Nothing of it is imported."""
         if kind not in self._entries:
-            found: list[Entry] = []
+            found = [entry for entry in self._named.values() if entry.kind == kind]
             # Each hook is called alone, so that its offers and its failure are its own.
             for hook in getattr(self._manager.hook, hook_name(kind)).get_hookimpls():
                 package, version = self._origins[hook.plugin_name]
@@ -116,10 +139,25 @@ class Registry:
                 same_package = module.split(".")[0] == cls.__module__.split(".")[0]
                 if same_package and name == cls.__qualname__ and entry.load() is cls:
                     return entry
+        if cls in self._ever_named:
+            return self._ever_named[cls]
         raise ViswordError(
-            f"{cls.__name__} has no name that a recipe or a model could hold. "
-            f"Offer it through the hook {hook_name(cls.kind)}."
+            f"{cls.__name__} has no name that a recipe or a model could hold. Give it one with "
+            f'visword.register("{cls.__name__.lower()}", {cls.__name__}), or through the hook {hook_name(cls.kind)}.'
         )
+
+    def why_missing(self, kind: str, name: str, package: str, version: str) -> str:
+        """Why a model cannot have this component; empty if it can. Another package's namesake does not do."""
+        offering = {entry.package for entry in self.matches(kind, name)}
+        if package in offering or LOCAL in offering or (offering and package == LOCAL):
+            return ""
+        if package == LOCAL:
+            return f'from a script or notebook. Define its class and call visword.register("{name}", CLASS) first'
+        if package in self.failures:
+            return f"from the package {package} {version}, which failed to load ({self.failures[package]})"
+        installed = any(package == origin for origin, _ in self._origins.values())
+        state = "but the installed version lacks it" if installed else "which is not installed"
+        return f"from the package {package} {version}, {state}"
 
     def name_of(self, entry: Entry) -> str:
         """The shortest name that means this entry alone."""
@@ -137,7 +175,24 @@ def registry() -> Registry:
     return found
 
 
-def register_plugin(plugin: object, package: str = "local", version: str = "") -> None:
+@overload
+def register(name: str) -> Callable[[S], S]: ...
+@overload
+def register(name: str, cls: S) -> S: ...
+def register(name: str, cls: Any = None) -> Any:
+    """Name a class of a script or notebook, for recipes and models. It also serves as `@register("name")`.
+
+    Registering the name again replaces the class.
+    """
+    if not (isinstance(name, str) and re.fullmatch(r"[\w-]+", name)):
+        raise ViswordError(f'Expected a name of letters, digits, - and _, as in @register("mine"), got {name!r:.80}.')
+    if cls is None:
+        return lambda cls: register(name, cls)
+    registry().name_class(name, cls)
+    return cls
+
+
+def register_plugin(plugin: object, package: str = LOCAL, version: str = "") -> None:
     """Add a module or object with `hookimpl` functions, as if it were installed."""
     registry().register(plugin, package, version)
 

@@ -44,7 +44,7 @@ def predict(args: Namespace) -> int:
     model = open_model(args.model, args)
     if model.task != "classification":
         raise ViswordError(f"{args.model} is an {model.task} model and has no classes. Use: visword encode")
-    paths = _inputs(args, "table of predictions")
+    paths = _inputs(args, model, "table of predictions")
     results = _Readable(model.classify(paths), len(paths))
     rows: Iterable[tuple[Any, ...]] = (
         (p.name, p.label, round(float(p.scores.max()), 6) if p.has_features else None) for p in results
@@ -66,7 +66,7 @@ def predict(args: Namespace) -> int:
 
 def encode(args: Namespace) -> int:
     model = open_model(args.model, args)
-    paths = _inputs(args, "set of vectors")
+    paths = _inputs(args, model, "set of vectors")
     results = _Readable(model.encode(paths), len(paths))
     names = []
 
@@ -89,8 +89,8 @@ def encode(args: Namespace) -> int:
     return results.status
 
 
-def _inputs(args: Namespace, kind: str) -> list[str]:
-    paths = find_images(args.images)
+def _inputs(args: Namespace, model: Any, kind: str) -> list[str]:
+    paths = find_images(args.images, descriptors=model.takes_descriptors)
     if args.output:
         check_output(args.output, kind, inputs=[args.model, *paths], force=args.force)
     return paths

@@ -59,7 +59,7 @@ def _evaluate_classes(args: Namespace, pipeline: Any) -> dict[str, str | None]:
     options["tune"] = _grid(args, "tune")
     if "recipe" in options["tune"]:  # the changes of --set hold for each of them
         options["tune"] = {key: [value] for key, value in overrides(args).items()} | options["tune"]
-    data = [read_dataset(path, group=args.group) for path in args.datasets]
+    data = [read_dataset(path, group=args.group, descriptors=pipeline.takes_descriptors) for path in args.datasets]
     outputs = {"report": args.report, "table of splits": args.splits_csv, "table of results": args.results_csv}
     _check_outputs(outputs, args, [*args.datasets, *grid.get("recipe", [])], data)
 
@@ -93,8 +93,8 @@ def _write_files(result: Any, rows: list[tuple[str, Evaluation]], args: Namespac
 
 
 def tune(args: Namespace) -> None:
-    classifying(open_recipe(args.recipe, args))
-    grid, data = _grid(args, "grid"), read_dataset(args.data, group=args.group)
+    descriptors = classifying(open_recipe(args.recipe, args)).takes_descriptors
+    grid, data = _grid(args, "grid"), read_dataset(args.data, group=args.group, descriptors=descriptors)
     _check_outputs({"tuned recipe": args.output}, args, [args.data, *grid.get("recipe", [])], [data])
     result = tuning.tune(
         args.recipe, data, grid, overrides=overrides(args), splits=args.splits, skip_bad=args.skip_bad, jobs=args.jobs

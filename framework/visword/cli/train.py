@@ -17,9 +17,9 @@ def train(args: Namespace) -> None:
     if pipeline.task == "segmentation":
         raise ViswordError(f"{args.recipe} needs no training. Use: visword segment {args.recipe} IMAGES -o DIR")
     if pipeline.task == "encoding" and os.path.isdir(args.data):
-        paths, labels, groups = find_images([args.data]), None, None
+        paths, labels, groups = find_images([args.data], descriptors=pipeline.takes_descriptors), None, None
     else:
-        data = read_dataset(args.data, group=args.group)
+        data = read_dataset(args.data, group=args.group, descriptors=pipeline.takes_descriptors)
         if data.parts:
             whole, data = len(data), data.subset([i for i, part in enumerate(data.parts) if part == "train"])
             warn(f"Training on the train part alone; the other {whole - len(data):,} images are left for testing.")

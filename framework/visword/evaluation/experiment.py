@@ -34,11 +34,11 @@ class Experiment:
         self, pipeline: EncodingPipeline, data: Data, test: Data | None, *, skip_bad: bool, only: str = ""
     ) -> None:
         """`only` keeps one part of data that comes split."""
-        data = _joined(_read(data), None if test is None else _read(test))
+        data = _joined(_read(data, pipeline), None if test is None else _read(test, pipeline))
         if only and data.parts:
             data = data.subset([i for i, part in enumerate(data.parts) if part == only])
             data = replace(data, notes=[*data.notes, f"Only the {only} part of the data was used."])
-        self.images, kept = survey(data.paths, pipeline.read.settings(), skip_bad=skip_bad)
+        self.images, kept = survey(data.paths, pipeline.read_settings(), skip_bad=skip_bad)
         self.data = data.subset(kept)
         pipeline.mention_shrinking(self.images.infos)
         self.labels = np.array(self.data.labels)
@@ -100,10 +100,10 @@ class Experiment:
         return notes
 
 
-def _read(data: Data) -> Dataset:
+def _read(data: Data, pipeline: EncodingPipeline) -> Dataset:
     if not isinstance(data, Dataset | str | os.PathLike):
         raise DataError("Expected a data set: a folder, a CSV file or a visword.Dataset.")
-    return data if isinstance(data, Dataset) else read_dataset(data)
+    return data if isinstance(data, Dataset) else read_dataset(data, descriptors=pipeline.takes_descriptors)
 
 
 def _joined(train: Dataset, test: Dataset | None) -> Dataset:

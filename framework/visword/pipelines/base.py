@@ -22,6 +22,7 @@ class Read(Component):
     page: int | None = param(None, "The page of a multi-page file, from 0.", ge=0)
     channels: list[int] | None = param(None, "One channel as grey, or three as RGB, from 0.", ge=0)
     range: tuple[float, float] | None = param(None, "Black and white levels of images deeper than 8 bits.")
+    binary: bool | None = param(None, "Whether your own uint8 descriptors are packed bits.")
 
     def validate(self) -> None:
         try:

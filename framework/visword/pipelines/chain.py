@@ -27,17 +27,19 @@ class Chain(Component):
     tile: int | None = param(None, "Work in tiles of at most this side, to bound the memory.", ge=32)
     mirror: bool = param(False, "Pool each image together with its mirror image, at twice the work.")
     detector: Detector | None = param(None, "Where to look.")
-    descriptor: Descriptor | None = param(None, "What to measure there.")
+    descriptor: Descriptor | None = param(None, "What to measure there. With none, the inputs are descriptors.")
     project: Sequence[Transform] = param((), "Transforms of the descriptors.")
     vocabulary: Vocabulary | None = param(None, "Words learned from a sample of descriptors.")
     coder: Coder | None = param(None, "Descriptors in terms of the words.")
     pooler: Pooler | None = param(None, "From the codes to the image's vector.")
     normalize: Sequence[Transform] = param((), "Transforms of the image's vector.")
 
-    def traits(self) -> Traits:
-        """The traits of the vectors. Raises RecipeError where a stage is missing or two do not fit."""
-        traits = fitting(self._required("detector"), Traits(), "detector")
-        traits = fitting(self._required("descriptor"), traits, "descriptor")
+    def traits(self, binary: bool | None = None) -> Traits:
+        """The traits of the vectors. Raises RecipeError where a stage is missing or two do not fit.
+
+        `binary` tells of the user's own descriptors.
+        """
+        traits = self._descriptor_traits(binary)
         for i, transform in enumerate(self.project):
             traits = fitting(transform, traits, "project", i)
         coder = self._required("coder")
@@ -52,6 +54,28 @@ class Chain(Component):
         if self.tile and takes(pooler.pool, "image"):
             raise RecipeError("this pooler looks at the whole image, so it cannot work in tiles.", ("tile",))
         return self._normalized(fitting(pooler, traits, "pooler"))
+
+    def takes_bits(self, binary: bool | None) -> bool | None:
+        """Whether the user's own descriptors are binary: as said, or else if the vocabulary takes no others."""
+        if binary is None and self.vocabulary is not None and self.vocabulary.accepts_binary:
+            try:
+                self.vocabulary.check(Traits())
+            except RecipeError:
+                return True
+        return binary
+
+    def _descriptor_traits(self, binary: bool | None) -> Traits:
+        if self.descriptor is None:
+            for name in ("detector", "preprocess", "tile", "mirror"):
+                if getattr(self, name):
+                    raise UnusedStage("this needs images, so give a descriptor too, or set it to null.", (name,))
+            if self.pooler is not None and takes(self.pooler.pool, "image"):
+                raise RecipeError("this pooler looks at the image, so the recipe needs a descriptor.", ("pooler",))
+            return Traits(binary=bool(self.takes_bits(binary)))
+        traits = Traits()
+        if self.detector is not None or self.descriptor.needs_keypoints:
+            traits = fitting(self._required("detector"), traits, "detector")
+        return fitting(self.descriptor, traits, "descriptor")
 
     def _normalized(self, traits: Traits) -> Traits:
         for i, transform in enumerate(self.normalize):

@@ -1,7 +1,7 @@
 """Images → vectors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -11,16 +11,18 @@ from visword.contracts import DotProduct, Kernel, Traits, Transform
 from visword.errors import DataError, ImageError, RecipeError, ViswordError
 from visword.features import Features
 from visword.matrices import Matrix, join_columns, stack_rows
-from visword.parallel import parallel_map, use_jobs
+from visword.parallel import use_jobs
 from visword.pipelines.base import Pipeline, mention_shrinking
 from visword.pipelines.chain import Chain, Channel
 from visword.pipelines.images import Training, as_sources, survey
 from visword.pipelines.lines import Line, Memo, normalized, remember, signature
 from visword.pipelines.sampling import fit_lines, in_turns
-from visword.pipelines.visits import Encoded, Visit, gather, mention_blank, raising
+from visword.pipelines.visits import Encoded, Visit, gather, mention_blank, raising, visit_all
 from visword.pipelines.weights import MAX_IMAGES, learn_weights
 from visword.progress import timed, track
-from visword.readers.images import ImageInfo, Source, find_range, name_of
+from visword.readers.descriptors import read_features
+from visword.readers.images import ImageInfo, ReadSettings, Source, find_range, name_of
+from visword.readers.listing import some
 from visword.recipes.building import under
 
 #: The settings that move into the channels, where there are some.
@@ -39,6 +41,8 @@ class EncodingPipeline(Chain, Pipeline):
 
     #: The black and white levels that training found for images deeper than 8 bits.
     range_: Any = learned()
+    #: The width of the user's own descriptors.
+    columns_: int | None = learned()
     image_count_: int = learned()
     weights_: list[float] = learned()
     widths_: list[int] = learned()
@@ -46,9 +50,25 @@ class EncodingPipeline(Chain, Pipeline):
     def validate(self) -> None:
         self.traits()
 
-    def traits(self) -> Traits:
+    @property
+    def takes_descriptors(self) -> bool:
+        """Whether the inputs are the user's own descriptors, and not images."""
+        return (self.channels[0] if self.channels else self).descriptor is None
+
+    def read_settings(self) -> ReadSettings:
+        """How inputs are read, with what training found out about them if this is the fitted copy."""
+        found = vars(self)
+        settings = self.read.settings(found.get("range_"))
+        if not self.takes_descriptors:
+            return settings
+        binary = (self.channels[0] if self.channels else self).takes_bits(self.read.binary)
+        return replace(settings, descriptors=True, columns=found.get("columns_"), binary=binary)
+
+    def traits(self, binary: bool | None = None) -> Traits:
         if not self.channels:
-            return super().traits()
+            return super().traits(self.read.binary)
+        if self.takes_descriptors and self.preprocess:
+            raise RecipeError("this needs images, and the first channel has no descriptor.", ("preprocess",))
         for name in CHAIN_SETTINGS:
             if getattr(self, name) not in (None, False, [], ()):
                 raise RecipeError("with channels, this belongs inside each of them.", (name,))
@@ -61,7 +81,9 @@ class EncodingPipeline(Chain, Pipeline):
             with under("channels", i):
                 if channel.kernel is not None and self.combine != "kernels":
                     raise RecipeError("a channel has its own kernel only with combine: kernels.", ("kernel",))
-                parts.append(channel.traits())
+                if (channel.descriptor is None) != self.takes_descriptors:
+                    raise RecipeError("expected one in every channel, or in none.", ("descriptor",))
+                parts.append(channel.traits(bool(self.read_settings().binary)))
         return self._normalized(Traits(signed=any(t.signed for t in parts), sparse=any(t.sparse for t in parts)))
 
     def to_recipe(self) -> dict[str, Any]:
@@ -73,7 +95,7 @@ class EncodingPipeline(Chain, Pipeline):
         fitted, sources = self.checked(), as_sources(X)
         y, groups = _column(y, "labels", len(sources)), _column(groups, "groups", len(sources))
         with use_jobs(self.jobs):
-            images, kept = survey(sources, fitted.read.settings(), skip_bad=skip_bad)
+            images, kept = survey(sources, fitted.read_settings(), skip_bad=skip_bad)
             if images is not sources:
                 fitted.mention_shrinking(images.infos)
             fit_together([fitted], Training(images, *(c if c is None else c[kept] for c in (y, groups))))
@@ -95,15 +117,14 @@ class EncodingPipeline(Chain, Pipeline):
         """Stream the images' vectors, in order. An image that cannot be read does not stop the others."""
         fitted, sources, lines = self.fitted_, as_sources(X), self.fitted_.lines()
 
-        def encode(i: int) -> Encoded:
-            visit = Visit(sources, i)
+        def encode(visit: Visit) -> Encoded:
             try:
                 vectors, flags = zip(*visit.vectors(lines), strict=True)
             except ImageError as error:
                 return Encoded(visit.name, None, False, error)
             return Encoded(visit.name, fitted.finish(lines, vectors), any(flags))
 
-        return iter(track(parallel_map(encode, range(len(sources)), self.jobs), len(sources), "Encoding"))
+        return iter(track(visit_all(encode, sources, lines, jobs=self.jobs), len(sources), "Encoding"))
 
     def features(self, image: Source, channel: int = 0) -> Features:
         """The descriptors that the coder sees, with keypoints in the coordinates of the upright original."""
@@ -111,6 +132,8 @@ class EncodingPipeline(Chain, Pipeline):
         if channel not in range(len(lines)):
             raise ViswordError(f"Expected a channel from 0 to {len(lines) - 1}, got {channel}.")
         line = lines[channel]
+        if self.takes_descriptors:
+            return line.projected(read_features(image, line.settings), {})
         picture = line.picture(image, {})
         parts = [line.projected(line.extract(picture.pixels, tile), {}) for tile in line.tiles(picture.pixels)]
         keypoints, rows = Features.joined(parts)
@@ -129,7 +152,7 @@ class EncodingPipeline(Chain, Pipeline):
     # The engine calls the methods below on the fitted copy.
 
     def lines(self) -> list[Line]:
-        settings = self.read.settings(self.state().get("range_"))
+        settings = self.read_settings()
         lines = [
             Line(c, settings, [*self.preprocess, *c.preprocess], self.seed, f"channels.{i}.")
             for i, c in enumerate(self.channels)
@@ -150,7 +173,10 @@ class EncodingPipeline(Chain, Pipeline):
         return [channel.kernel or DotProduct() for channel in self.channels]
 
     def _begin(self, training: Training) -> None:
-        self.range_ = find_range(training.images.infos_under(self.read.settings()))
+        infos = training.images.infos_under(self.read_settings())
+        self.range_ = find_range(infos)
+        if self.takes_descriptors:
+            self.columns_ = _common_width(infos, training.images)
         self.image_count_ = len(training.images)
 
     def _needs_vectors(self) -> bool:
@@ -223,6 +249,14 @@ def _learn_transforms(
     for transform, twin in zip(transforms, fitted, strict=True):
         vars(transform).update(vars(twin))
     return vectors
+
+
+def _common_width(infos: Sequence[ImageInfo], sources: Sequence[Source]) -> int | None:
+    examples = {info.columns: source for info, source in zip(infos, sources, strict=True) if info.columns}
+    if len(examples) > 1:
+        widths = some([f"{width:,} in {name_of(source)}" for width, source in examples.items()])
+        raise DataError(f"Expected one row a descriptor, all of one width, but the widths differ: {widths}.")
+    return next(iter(examples), None)
 
 
 def _column(values: Any, what: str, count: int) -> np.ndarray | None:

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from visword.errors import DataError, ImageError, warn
+from visword.features import Features
 from visword.parallel import parallel_map
 from visword.progress import timed, track
 from visword.readers.datasets import Dataset
+from visword.readers.descriptors import inspect_features
 from visword.readers.images import ImageInfo, ReadSettings, Source, inspect_image
 
 
@@ -101,6 +103,8 @@ def as_sources(X: Any) -> Sequence[Source]:
         return X
     if isinstance(X, Dataset):
         raise DataError("Expected a list of images, got a data set. Pass its paths, and to fit, its labels too.")
+    if isinstance(X, Features | Mapping):
+        return [X]  # type: ignore[list-item]
     if isinstance(X, str | os.PathLike):
         if os.path.isdir(X):
             raise DataError(f"Expected a list of images, got the folder {X}. Read it with visword.read_dataset.")
@@ -118,7 +122,9 @@ def survey(X: Any, settings: ReadSettings, *, skip_bad: bool) -> tuple[Images, l
 
     def inspect(source: Source) -> ImageInfo | ImageError:
         try:
-            return timed("read", inspect_image, source, settings, thorough=skip_bad)
+            return timed(
+                "read", inspect_features if settings.descriptors else inspect_image, source, settings, thorough=skip_bad
+            )
         except ImageError as error:
             return error
 

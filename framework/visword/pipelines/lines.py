@@ -16,7 +16,7 @@ from visword.codes import Codes, as_codes
 from visword.components import Component, call, takes
 from visword.contracts import Preprocessor, Stage, Transform, Vocabulary
 from visword.errors import ViswordError
-from visword.features import Features
+from visword.features import Features, Keypoints
 from visword.matrices import Matrix, as_matrix
 from visword.progress import timed
 from visword.readers.images import Picture, ReadSettings, Source, read_picture
@@ -76,6 +76,7 @@ class Line:
         self.samples = Vocabulary.samples if vocabulary is None else max(vocabulary.samples, 10 * vocabulary.words)
         self.learns = vocabulary is not None or any(s.learns for s in (*chain.project, chain.coder, chain.pooler))
         self.pools_image = takes(chain.pooler.pool, "image")
+        self.batch_size = 1 if chain.tile or chain.descriptor is None else chain.descriptor.batch_size
         self.keys = self._keys()
 
     @cached_property
@@ -104,8 +105,21 @@ class Line:
     def extract(self, image: np.ndarray, tile: Tile | None = None) -> Features:
         """The features of the image or of one tile, with keypoints in the image's coordinates."""
         part = image if tile is None else np.ascontiguousarray(image[tile[1] : tile[3], tile[0] : tile[2]])
-        keypoints = timed("detector", self.chain.detector.detect, part)
-        keypoints, rows = timed("descriptor", self.chain.descriptor.describe, part, keypoints)
+        return self._placed(timed("descriptor", self.chain.descriptor.describe, part, self._detect(part)), image, tile)
+
+    def extract_batch(self, images: Sequence[np.ndarray]) -> list[Features]:
+        found = timed("descriptor", self.chain.descriptor.describe_batch, images, list(map(self._detect, images)))
+        if len(found) != len(images):
+            raise _broken(self.chain.descriptor, f"{len(found)} results for {len(images)} images")
+        return [self._placed(features, image, None) for features, image in zip(found, images, strict=True)]
+
+    def _detect(self, image: np.ndarray) -> Keypoints:
+        if self.chain.detector is None:
+            return Keypoints.at([], (image.shape[1], image.shape[0]))
+        return timed("detector", self.chain.detector.detect, image)
+
+    def _placed(self, features: Features, image: np.ndarray, tile: Tile | None) -> Features:
+        keypoints, rows = features
         rows = np.ascontiguousarray(rows)
         if rows.ndim != 2 or len(rows) != len(keypoints):
             raise _broken(self.chain.descriptor, f"an array of shape {rows.shape} for {len(keypoints)} keypoints")

@@ -70,11 +70,8 @@ def read_model(path: AnyPath, rebuild: Callable[[dict[str, Any], Packages], C]) 
         if manifest["format"] > FORMAT:
             raise ModelError(f"{path} has a newer format, and needs visword {manifest['visword']} or later.")
         for needed in manifest["components"]:
-            if not registry().matches(needed["kind"], needed["name"]):
-                raise ModelError(
-                    f"{path} needs the {needed['kind']} '{needed['name']}' from the package "
-                    f"{needed['package']} {needed['version']}, which is not installed."
-                )
+            if why := registry().why_missing(*(needed[key] for key in ("kind", "name", "package", "version"))):
+                raise ModelError(f"{path} needs the {needed['kind']} '{needed['name']}' {why}.")
         fitted = rebuild(manifest["recipe"], {(c["kind"], c["name"]): c["package"] for c in manifest["components"]})
         parts = dict(_walk(fitted))
         for key, state in manifest["state"].items():

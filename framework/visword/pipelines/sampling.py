@@ -10,10 +10,9 @@ from visword.components import call
 from visword.contracts import Stage
 from visword.errors import DataError
 from visword.features import Features
-from visword.parallel import parallel_map
 from visword.pipelines.images import Training
 from visword.pipelines.lines import Line, Memo, project_with
-from visword.pipelines.visits import Visit
+from visword.pipelines.visits import Visit, visit_all
 from visword.progress import timed, track
 
 #: A sample is spread over at least this many images, where there are as many.
@@ -80,15 +79,15 @@ def _draw(line: Line, training: Training) -> dict[int, Features]:
     order = in_turns(len(training.images), training.numbers, line.seed).tolist()
     quota = -(-line.samples // min(len(order), _IMAGES))
 
-    def draw(i: int) -> tuple[int, Features]:
-        rng = np.random.default_rng([line.seed, i])
-        features = Visit(training.images, i).sample(line, rng)
+    def draw(visit: Visit) -> tuple[int, Features]:
+        rng = np.random.default_rng([line.seed, visit.number])
+        features = visit.sample(line, rng)
         found = len(features.keypoints)
         return found, features.take(rng.choice(found, min(found, quota), replace=False, shuffle=False))
 
     while True:
         sample, taken, available = {}, 0, 0
-        with closing(parallel_map(draw, order)) as stream:
+        with closing(visit_all(draw, training.images, [line], order)) as stream:
             for i, (found, features) in zip(order, track(stream, len(order), "Sampling"), strict=False):
                 sample[i] = features
                 taken, available = taken + len(features.keypoints), available + found

@@ -1,8 +1,9 @@
 """One worker's visit to one image: from the file to a vector for each line."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,9 +13,12 @@ from visword.matrices import Matrix, RowStack, all_finite, byte_size
 from visword.parallel import parallel_map
 from visword.pipelines.images import Images
 from visword.pipelines.lines import Line, Memo, normalized, remember
-from visword.progress import track
+from visword.progress import timed, track
+from visword.readers.descriptors import read_features
 from visword.readers.images import Source, name_of
 from visword.readers.listing import some
+
+T = TypeVar("T")
 
 # The tiles of one image that a sample is drawn from.
 _SAMPLED_TILES = 4
@@ -29,9 +33,12 @@ class Found(NamedTuple):
 
 class Visit:
     def __init__(self, sources: Sequence[Source], i: int) -> None:
-        self.source, self.name = sources[i], name_of(sources[i])
+        self.number, self.source, self.name = i, sources[i], name_of(sources[i])
         self._kept = (sources.store, sources.infos[i].digest) if isinstance(sources, Images) else None
         self._memo: Memo = {}
+        #: Features that a batch brought, each with its share of the time, and the time of those that were used.
+        self._brought: dict[str, tuple[Features, float]] = {}
+        self._seconds_brought = 0.0
 
     def vectors(self, lines: Sequence[Line]) -> list[Found]:
         found = []
@@ -88,11 +95,32 @@ class Visit:
 
     def _features(self, line: Line) -> tuple[Features, bool]:
         def extract() -> tuple[Features, bool]:
+            if line.settings.descriptors:
+                features = timed("read", read_features, self.source, line.settings)
+                return features, bool(len(features.descriptors))
             image = self._image(line)
-            features = line.extract(image)
+            features, seconds = self._brought.pop(line.keys.features, None) or (line.extract(image), 0)
+            self._seconds_brought += seconds
             return features, _shows_something(image, features)
 
-        return self._stored(line.keys.features, extract)
+        # Where nothing is learned, the vector is kept in their place.
+        return (
+            self._stored(line.keys.features, extract)
+            if line.learns
+            else remember(self._memo, line.keys.features, extract)
+        )
+
+    def wanted(self, line: Line, vector_key: str) -> np.ndarray | None:
+        """The image, if its features are still to be found. One that cannot be read fails in its own turn."""
+        keys = (line.keys.features, vector_key)
+        if keys[0] in self._brought or (self._kept and any(self._kept[0].get((key, self._kept[1])) for key in keys)):
+            return None
+        with suppress(ImageError):
+            return self._image(line)
+        return None
+
+    def bring(self, line: Line, features: Features, seconds: float) -> None:
+        self._brought[line.keys.features] = features, seconds
 
     def _image(self, line: Line) -> np.ndarray:
         return line.picture(self.source, self._memo).pixels
@@ -102,12 +130,49 @@ class Visit:
         if self._kept and key not in self._memo:
             store, digest = self._kept
             if (result := store.get((key, digest))) is None:
-                start = time.thread_time()
+                start = time.thread_time() + self._seconds_brought
                 result = compute(*args)
+                seconds = time.thread_time() + self._seconds_brought - start
                 rows = result[0].descriptors if isinstance(result[0], Features) else result[0]
-                store.offer((key, digest), result, byte_size(rows) + 20 * rows.shape[0], time.thread_time() - start)
+                store.offer((key, digest), result, byte_size(rows) + 20 * rows.shape[0], seconds)
             self._memo[key] = result
         return remember(self._memo, key, compute, *args)
+
+
+def visit_all(
+    work: Callable[[Visit], T],
+    sources: Sequence[Source],
+    lines: Sequence[Line],
+    order: Sequence[int] | None = None,
+    jobs: int | None = None,
+) -> Generator[T, None, None]:
+    """`work` on each image, in order. Where a descriptor wants batches, a worker takes a batch at a time."""
+    order = range(len(sources)) if order is None else order
+    size = max(line.batch_size for line in lines)
+    if size <= 1:
+        yield from parallel_map(lambda i: work(Visit(sources, i)), order, jobs)
+        return
+
+    def batch(start: int) -> list[T]:
+        visits = [Visit(sources, i) for i in order[start : start + size]]
+        for line in lines:
+            for each in (line, line.mirrored)[: 1 + line.chain.mirror] if line.batch_size > 1 else ():
+                _describe_together(each, visits, line.keys.vector)
+        return [work(visits.pop(0)) for _ in range(len(visits))]
+
+    with closing(parallel_map(batch, range(0, len(order), size), jobs)) as batches:
+        for results in batches:
+            yield from results
+
+
+def _describe_together(line: Line, visits: list[Visit], vector_key: str) -> None:
+    wanted = [(visit, image) for visit in visits if (image := visit.wanted(line, vector_key)) is not None]
+    for first in range(0, len(wanted), line.batch_size):
+        some_visits, images = zip(*wanted[first : first + line.batch_size], strict=True)
+        start = time.perf_counter()  # the work may be done on a GPU
+        found = line.extract_batch(list(images))
+        for visit, features in zip(some_visits, found, strict=True):
+            visit.bring(line, features, (time.perf_counter() - start) / len(images))
 
 
 def _shows_something(image: np.ndarray, features: Features) -> bool:
@@ -121,7 +186,7 @@ def gather(lines: Sequence[Line], images: Images) -> dict[str, tuple[Matrix, np.
     """By each line's `keys.vector`: the images' vectors, and which images have features."""
     distinct = list({line.keys.vector: line for line in lines}.values())
     stacks, flags = [RowStack(len(images)) for _ in distinct], np.empty((len(distinct), len(images)), bool)
-    stream = parallel_map(lambda i: Visit(images, i).vectors(distinct), range(len(images)))
+    stream = visit_all(lambda visit: visit.vectors(distinct), images, distinct)
     for i, results in enumerate(track(stream, len(images), "Encoding")):
         for stack, flag, found in zip(stacks, flags, results, strict=True):
             stack.add(found.vector)

@@ -8,22 +8,23 @@ from visword.errors import DataError, warn
 from visword.readers.folders import read_folders
 from visword.readers.groups import groups_by_pattern, suggest_group_pattern
 from visword.readers.labelled import Dataset
-from visword.readers.listing import IMAGE_EXTENSIONS, find_images, some
+from visword.readers.listing import IMAGE_EXTENSIONS, find_images, lister_of, some
 from visword.readers.tables import read_table
 
 __all__ = ["Dataset", "find_images", "read_dataset", "suggest_group_pattern"]
 
 
-def read_dataset(path: str | os.PathLike, *, group: str | None = None) -> Dataset:
+def read_dataset(path: str | os.PathLike, *, group: str | None = None, descriptors: bool = False) -> Dataset:
     """Reads a folder of class folders, or a CSV file of path, label and optionally group.
 
     `group` is a regular expression that is searched in each image's path, relative to the data set and with
     forward slashes. Its first capture group, or else its whole match, names the image's group, in place of
-    subfolders or a group column. No image is opened. Raises DataError.
+    subfolders or a group column. With `descriptors`, folders are searched for .npz and .npy files.
+    No image is opened. Raises DataError.
     """
     path = os.fspath(path)
     if os.path.isdir(path):
-        data, relative = read_folders(path, find_groups=group is None)
+        data, relative = read_folders(path, lister_of(descriptors), find_groups=group is None)
     elif not os.path.exists(path):
         raise DataError(f"{path}: no such file or folder")
     elif os.path.splitext(path)[1].lower() in IMAGE_EXTENSIONS:

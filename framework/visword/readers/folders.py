@@ -17,9 +17,9 @@ _PARTS = {
 }
 
 
-def read_folders(root: str, *, find_groups: bool) -> tuple[Dataset, list[str]]:
+def read_folders(root: str, lister: Lister, *, find_groups: bool) -> tuple[Dataset, list[str]]:
     """The data set, and each image's path relative to the root, with forward slashes."""
-    lister, notes = Lister(), list[str]()
+    notes = list[str]()
     classes, loose = _class_folders(root, lister, notes)
     above = (os.path.join(os.path.realpath(root), ""),)
     relative, labels, parts, within = list[str](), list[str](), list[str](), list[str]()

@@ -12,6 +12,7 @@ from visword.readers.arrays import read_array
 from visword.readers.channels import on_white, split_channels
 from visword.readers.formats import load, read_file
 from visword.readers.levels import choose_range, extent_of, holding_range, own_range, to_pixels
+from visword.readers.listing import DESCRIPTOR_EXTENSIONS
 from visword.readers.orientation import turn_upright
 from visword.readers.settings import DEFAULT_SETTINGS, ReadSettings
 from visword.readers.stored import MAX_PIXELS, TRUNCATED, Stored, Unreadable
@@ -47,11 +48,13 @@ class ImageInfo:
     """size: (width, height), upright.
     digest: a short hash of the file's bytes or of the array.
     extent: the least and greatest value of a deep image (ints, unless it holds floats); None for 8 bits.
+    columns: the width of the descriptors that are given in place of an image.
     """
 
     size: tuple[int, int]
     digest: str
     extent: tuple[float, float] | None = None
+    columns: int | None = None
 
 
 def name_of(source: Source) -> str:
@@ -136,6 +139,8 @@ def _open(
     if not isinstance(source, str | os.PathLike):
         raise Unreadable("expected a path or a NumPy array")
     path = os.fspath(source)
+    if path[-4:].lower() in DESCRIPTOR_EXTENSIONS:
+        raise Unreadable("it holds arrays, not an image. A recipe takes descriptors with --set descriptor=null")
     data = load(path)
     stored, channels = read_file(path, data, settings, header_only=header_only, max_side=max_side)
     if stored.samples is not None and stored.samples.dtype.kind not in "uif":

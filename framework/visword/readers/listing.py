@@ -10,6 +10,7 @@ IMAGE_EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp", ".gif"}
     | {".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".j2k", ".jpx", ".jpf", ".avif", ".heic", ".heif", ".hif"}
 )
+DESCRIPTOR_EXTENSIONS = frozenset({".npy", ".npz"})
 # What operating systems and file servers leave in folders, beside names that start with a dot.
 _JUNK = frozenset(
     {"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "__macosx", "__pycache__", "@eadir"}
@@ -61,13 +62,20 @@ class Lister:
             return ""
         kinds = sorted(self.skipped.items(), key=lambda item: (-item[1], item[0]))
         counts = ", ".join(f"{count} {extension}" for extension, count in kinds)
-        return f"Skipped {counted(self.skipped.total(), 'file')} not of a supported image type: {counts}."
+        if self.extensions == DESCRIPTOR_EXTENSIONS:
+            return f"The recipe has no descriptor, so it takes .npz and .npy files. Skipped {counts}."
+        hint = " A recipe takes descriptors with --set descriptor=null." * (kinds[0][0] in DESCRIPTOR_EXTENSIONS)
+        return f"Skipped {counted(self.skipped.total(), 'file')} not of a supported image type: {counts}.{hint}"
 
 
-def find_images(inputs: Iterable[str | os.PathLike]) -> list[str]:
+def lister_of(descriptors: bool) -> Lister:
+    return Lister(DESCRIPTOR_EXTENSIONS if descriptors else IMAGE_EXTENSIONS)
+
+
+def find_images(inputs: Iterable[str | os.PathLike], *, descriptors: bool = False) -> list[str]:
     """The files as given, whatever their extension, and the images below each folder, sorted by name."""
     given = [os.fspath(item) for item in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    lister, paths = Lister(), []
+    lister, paths = lister_of(descriptors), []
     for path in given:
         if os.path.isdir(path):
             prefix = os.path.join(path, "")

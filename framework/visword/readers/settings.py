@@ -14,12 +14,16 @@ class ReadSettings:
     channels: one channel to read as grey, or three to read as RGB, from 0.
     range: the black and white levels of images deeper than 8 bits. Values outside are clipped.
     found_range: like `range`, but it gives way to an image that plainly has another depth.
+    descriptors: the inputs are descriptors, of `columns` values each if that is known, and `binary` or not.
     """
 
     page: int | None = None
     channels: list[int] | None = None
     range: tuple[float, float] | None = None
     found_range: tuple[float, float] | None = None
+    descriptors: bool = False
+    columns: int | None = None
+    binary: bool | None = None
 
     def __post_init__(self) -> None:
         if self.page is not None and self.page < 0:

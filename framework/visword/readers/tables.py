@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from visword.errors import DataError
 from visword.readers.labelled import Dataset
-from visword.readers.listing import IMAGE_EXTENSIONS, counted, some
+from visword.readers.listing import DESCRIPTOR_EXTENSIONS, IMAGE_EXTENSIONS, counted, some
 
 # For each column, the headings that name it, the preferred one first.
 _HEADINGS = {
@@ -109,7 +109,7 @@ def _find_table(file: str, text: str) -> tuple[list[tuple[int, list[str]]], dict
         readings.append(records)
     for records in readings:
         cells = records[0][1] if records else []
-        if len(cells) in (2, 3) and os.path.splitext(cells[0])[1].lower() in IMAGE_EXTENSIONS:
+        if len(cells) in (2, 3) and os.path.splitext(cells[0])[1].lower() in IMAGE_EXTENSIONS | DESCRIPTOR_EXTENSIONS:
             return records, dict(zip(_HEADINGS, range(len(cells)), strict=False)), len(cells)
     if not text.strip():
         raise DataError(f"{file}: the file is empty")

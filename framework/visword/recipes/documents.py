@@ -16,6 +16,8 @@ RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 
 # What a recipe that brings channels does not inherit from one that has none.
 _CHAIN = ("tile", "mirror", "detector", "descriptor", "project", "vocabulary", "coder", "pooler", "normalize")
+# What goes when the descriptor does.
+_IMAGE_STAGES = [(stage, "descriptor") for stage in ("preprocess", "detector", "tile", "mirror")]
 
 
 @dataclass
@@ -54,8 +56,8 @@ class Recipe:
             raise type(error)(error.problem, error.key, error.where or where) from error.__cause__
 
     def _supersede(self, given: Container[str]) -> None:
-        """Note the stages that were inherited for a coder or a classifier that is about to change."""
-        for stage, user in (("vocabulary", "coder"), ("kernel", "classifier"), ("kernel", "channels")):
+        """Note the stages that were inherited for a descriptor, coder or classifier that is about to change."""
+        for stage, user in (("vocabulary", "coder"), ("kernel", "classifier"), ("kernel", "channels"), *_IMAGE_STAGES):
             if user in given and stage in self.data:
                 self.leftovers.add(stage)
 

@@ -11,7 +11,7 @@ from PIL import Image
 from visword.evaluation.results import Evaluation
 from visword.parallel import parallel_map
 from visword.pixels import to_uint8
-from visword.readers.images import read_picture
+from visword.readers.images import name_of, read_picture
 
 _MISTAKES, _THUMBNAIL = 24, 200
 _WORDS, _PATCHES, _PATCH = 24, 8, 40
@@ -42,10 +42,12 @@ def worst_mistakes(result: Evaluation) -> list[Mistake]:
 
     def draw(i: int) -> Mistake:
         path = result.paths[i]
-        pixels = read_picture(path, fitted.read.settings(fitted.range_), max_side=_THUMBNAIL).pixels
+        true, predicted = result.classes[result.truth[i]], result.classes[worst[i]]
+        if fitted.takes_descriptors:
+            return Mistake("", name_of(path), PurePath(name_of(path)).name, true, predicted)
+        pixels = read_picture(path, fitted.read_settings(), max_side=_THUMBNAIL).pixels
         thumbnail = Image.fromarray(to_uint8(pixels))
         thumbnail.thumbnail((_THUMBNAIL, _THUMBNAIL))
-        true, predicted = result.classes[result.truth[i]], result.classes[worst[i]]
         return Mistake(data_url(thumbnail), str(path), PurePath(path).name, true, predicted)
 
     return list(parallel_map(draw, list(worst)[:_MISTAKES]))
@@ -55,7 +57,7 @@ def word_samples(result: Evaluation) -> list[Word]:
     """For words from common to rare, the patches nearest to them, from different images where possible."""
     trial = result.trials[-1]
     line = next((line for line in result.model.fitted_.lines() if line.chain.vocabulary is not None), None)
-    if line is None:
+    if line is None or line.settings.descriptors:
         return []
     pool = trial.train if len(trial.train) else trial.test
     chosen = np.random.default_rng(0).permutation(pool)[:_WORD_IMAGES]

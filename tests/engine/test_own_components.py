@@ -1,0 +1,110 @@
+import time
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import visword
+from visword.registry import registry
+
+MEANS = {"task": "encoding", "descriptor": "means", "coder": "identity", "pooler": "avg"}
+
+
+@pytest.fixture(autouse=True)
+def _forget_names():
+    yield
+    registry.cache_clear()
+
+
+def define(factor):
+    @visword.register("times")
+    class Times(visword.Transform):
+        def transform(self, X):
+            return factor * X
+
+    return Times
+
+
+def encoder(**settings):
+    return visword.from_recipe("spm", {"task": "encoding", "vocabulary.words": 4, "pooler": "avg", **settings})
+
+
+def test_running_the_cell_again_replaces_the_class(data, tmp_path):
+    define(2)
+    first = encoder(normalize=["times"]).fit(data.paths)
+    define(3)
+    assert encoder(normalize=["times"]).fit_transform(data.paths)[0].sum() == pytest.approx(3)
+    assert first.save(tmp_path / "m").transform(data.paths)[0].sum() == pytest.approx(2)
+    registry.cache_clear()
+    with pytest.raises(visword.ModelError, match=r'script or notebook.*register\("times"'):
+        visword.load(tmp_path / "m")
+
+
+def test_a_namesake_does_not_stand_in_for_a_missing_plugin(data, tmp_path, plugin):
+    class Same(visword.Transform):
+        def transform(self, X):
+            return X
+
+    first = plugin("visword-first", visword_transforms={"same": Same})
+    encoder(normalize=["same"]).fit(data.paths).save(tmp_path / "m")
+    visword.unregister_plugin(first)
+    plugin("visword-second", visword_transforms={"same": Same})
+    with pytest.raises(visword.ModelError, match=r"visword-first 1\.0, which is not installed"):
+        visword.load(tmp_path / "m")
+
+
+def test_a_plugin_for_another_api_is_named_and_the_rest_run(tmp_path, monkeypatch, cli):
+    (tmp_path / "future.py").write_text("VISWORD_API = 99\n")
+    (info := tmp_path / "visword_future-2.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: visword-future\nVersion: 2.0\n")
+    (info / "entry_points.txt").write_text("[visword]\nfuture = future\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    registry.cache_clear()
+    result = cli("recipes", "check", "spm")
+    assert (result.status, "visword-future was made for version 99" in result.err) == (0, True)
+
+
+def test_a_component_that_is_not_thread_safe_is_called_alone(data):
+    calls = SimpleNamespace(now=0, most=0)
+
+    class Fragile(visword.Transform):
+        thread_safe = False
+
+        def transform(self, X, keypoints=None):
+            calls.now += 1
+            time.sleep(0.002)
+            calls.most, calls.now = max(calls.most, calls.now), calls.now - 1
+            return X[: len(keypoints)]
+
+    encoder().set_params(project=[Fragile()], jobs=4).fit_transform(data.paths)
+    assert calls.most == 1
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"mirror": True}, {"vocabulary": {"name": "kmeans", "words": 3}, "coder": "vq"}]
+)
+def test_a_descriptor_gets_batches_if_it_wants_them(settings, data, tmp_path):
+    sizes = []
+
+    @visword.register("means")
+    @dataclass(kw_only=True)
+    class Means(visword.Descriptor):
+        needs_keypoints = False
+        batch_size: int = 5
+
+        def describe(self, image, keypoints):
+            return visword.Features(visword.Keypoints.at([[0, 0]], keypoints.image_size), image[:1, :9] / 255)
+
+        def describe_batch(self, images, keypoints):
+            sizes.append(len(images))
+            return super().describe_batch(images, keypoints)
+
+    alone = visword.from_recipe(MEANS | settings, {"descriptor.batch_size": 1}).fit_transform(data.paths)
+    assert not sizes
+    model = visword.from_recipe(MEANS | settings, jobs=2).fit(data.paths)
+    sizes.clear()
+    assert np.array_equal(model.transform(data.paths), alone)
+    assert sorted(sizes) == sorted([4, 5, 5, 5, 5] * (1 + ("mirror" in settings)))
+    errors = [item.error is not None for item in model.encode([data.paths[0], tmp_path / "absent.png", data.paths[1]])]
+    assert errors == [False, True, False]
