@@ -98,6 +98,7 @@ class Registry:
 
     def unregister(self, plugin: object) -> None:
         if self._manager.is_registered(plugin):
+            del self._origins[str(self._manager.get_name(plugin))]
             self._manager.unregister(plugin)
         self._entries.clear()
 

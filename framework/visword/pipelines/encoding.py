@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from visword.pipelines.base import Pipeline, mention_shrinking
 from visword.pipelines.chain import Chain, Channel
 from visword.pipelines.images import Training, as_sources, survey
 from visword.pipelines.lines import Line, Memo, normalized, remember, signature
+from visword.pipelines.routing import TakesGroups
 from visword.pipelines.sampling import fit_lines, in_turns
 from visword.pipelines.visits import Encoded, Visit, gather, mention_blank, raising, visit_all
 from visword.pipelines.weights import MAX_IMAGES, learn_weights
@@ -25,12 +26,15 @@ from visword.readers.images import ImageInfo, ReadSettings, Source, find_range, 
 from visword.readers.listing import some
 from visword.recipes.building import under
 
+if TYPE_CHECKING:
+    from visword.pipelines.inspection import Inspection
+
 #: The settings that move into the channels, where there are some.
 CHAIN_SETTINGS = tuple(name for name in parameters(Chain) if name != "normalize")
 
 
 @dataclass(kw_only=True)
-class EncodingPipeline(Chain, Pipeline):
+class EncodingPipeline(TakesGroups, Chain, Pipeline):
     """Learns a vocabulary from images, labelled or not, and gives one vector an image."""
 
     task = "encoding"
@@ -82,7 +86,7 @@ class EncodingPipeline(Chain, Pipeline):
                 if channel.kernel is not None and self.combine != "kernels":
                     raise RecipeError("a channel has its own kernel only with combine: kernels.", ("kernel",))
                 if (channel.descriptor is None) != self.takes_descriptors:
-                    raise RecipeError("expected one in every channel, or in none.", ("descriptor",))
+                    raise RecipeError("missing from some channels; give one in each, or in none.", ("descriptor",))
                 parts.append(channel.traits(bool(self.read_settings().binary)))
         return self._normalized(Traits(signed=any(t.signed for t in parts), sparse=any(t.sparse for t in parts)))
 
@@ -138,6 +142,12 @@ class EncodingPipeline(Chain, Pipeline):
         parts = [line.projected(line.extract(picture.pixels, tile), {}) for tile in line.tiles(picture.pixels)]
         keypoints, rows = Features.joined(parts)
         return Features(keypoints.rescaled(picture.size), rows)
+
+    def inspect(self, image: Source) -> "Inspection":
+        """What each stage made of one image. The result and each of its parts draw themselves in a notebook."""
+        from visword.pipelines.inspection import inspect
+
+        return inspect(self, image)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import Tags, TargetTags, TransformerTags
