@@ -1,0 +1,57 @@
+"""Small files and values under the names that the manual's examples use."""
+
+import shutil
+
+import numpy as np
+from PIL import Image
+from scipy.io import savemat
+
+import visword
+from visword.scenes import draw_scene
+
+CLASSES = ("city", "forest", "sea")
+SIZE = (96, 72)
+
+
+def write_files(root):
+    regions = np.zeros(SIZE[::-1], np.uint8)
+    regions[36:] = 1
+    for c, label in enumerate(CLASSES):
+        for i in range(6):
+            picture = draw_scene(label, [c, i]).resize(SIZE)
+            _save(picture, root / "photos" / label / f"{label}{i}.jpg")
+            _save(picture, root / "slides" / label / f"specimen{10 * c + i // 2}_{i}.png")
+            _save(Image.fromarray(regions), root / "truth" / f"{label}{i}.png")
+            _save(Image.fromarray(np.roll(regions, i, axis=0)), root / "results" / f"{label}{i}.png")
+        _save(draw_scene(label, [c, 99]).resize(SIZE), root / "new-photos" / f"specimen{c}_0.jpg")
+    shutil.copytree(root / "photos", root / "DATA")
+    _save(draw_scene("city", [99]).resize(SIZE), root / "photo.jpg")
+    _save(Image.fromarray(regions), root / "x.png")
+    savemat(root / "x.mat", {"regions": regions})
+    data = visword.read_dataset(root / "photos")
+    visword.from_recipe("spm", {"vocabulary.words": 16}).fit(data.paths, data.labels).save(root / "model.vw")
+
+
+def names():
+    """What a page may use without defining it. The files must be in the working folder."""
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(60, 2)) + np.repeat([[0, 0], [6, 6]], 30, axis=0)
+    descriptors = rng.random((1100, 16), np.float32)
+    return {
+        "visword": visword,
+        "np": np,
+        "data": visword.read_dataset("photos"),
+        "model": visword.load("model.vw"),
+        "image": np.array(Image.open("photo.jpg")),
+        "descriptors": descriptors / np.linalg.norm(descriptors, axis=1, keepdims=True),
+        "labels": visword.read_labels("x.png"),
+        "truth": "x.mat",
+        "points": points,
+        "others": points[:5] + 0.1,
+        "W": np.exp(-np.square(points[:, None] - points).sum(axis=2) / 8),
+    }
+
+
+def _save(picture, path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.save(path)
