@@ -115,14 +115,16 @@ def test_a_boundary_has_the_strength_of_the_formula(edge):
     around_a, around_b, around_both = (
         sum(np.diff(np.pad(mask, 1), axis=axis).sum() for axis in (0, 1)) for mask in (a, b, a | b)
     )
+    frame_a, frame_b = (mask[[0, -1]].sum() + mask[:, [0, -1]].sum() for mask in masks)
     length = (around_a + around_b - around_both) / 2
     gradient, windows = found.boundaries[edge, [GRADIENT, WINDOWS]] / length
     places = found.regions[found.pairs[edge], SPECTRAL:HISTOGRAMS] / [[a.sum()], [b.sum()]]
     expected = (
         np.cbrt(gradient * windows * np.mean(distances))
-        * (1 + pdist(places)[0]) ** 0.2
+        * (1 + pdist(places)[0]) ** 0.3
         * (4 * a.mean() * b.mean() / (a | b).mean()) ** 0.1
         * (1 - 0.3 * length / min(around_a, around_b))
+        * (1 - 0.15 * np.sqrt(min(frame_a / around_a, frame_b / around_b)))
         * min(1, min(a.sum(), b.sum()) / length / 3)
     )
     graph = agglomeration(found.pairs, found.regions, found.boundaries)

@@ -1,6 +1,6 @@
 """The strength of the boundary between two regions a and b:
 
-    ∛(G · W · H) · (1 + S)^0.2 · size^0.1 · (1 − 0.3 · shared) · min(1, width / 3)
+    ∛(G · W · H) · (1 + S)^0.3 · size^0.1 · (1 − 0.3 · shared) · (1 − 0.15 · √framed) · min(1, width / 3)
 
 G and W are the means along the boundary of the gradient and of the difference between the windows on its sides. H is
 the mean distance between the regions' histograms. As they multiply, each can overrule the others: stripes have a
@@ -15,11 +15,13 @@ from visword_plugins.contours.sides import chi_distance
 from visword_plugins.contours.survey import AREA, FRAME, GRADIENT, HISTOGRAMS, LENGTH, SPECTRAL, WINDOWS
 
 #: The power of 1 + S.
-_SPECTRAL = 0.2
+_SPECTRAL = 0.3
 #: The power of the size, 4ab / (a + b) for areas as shares of the image: a small region needs a clearer boundary.
 _SIZE = 0.1
 #: What a boundary loses if it is a region's whole outline. That favours merges that leave compact regions.
 _SHARED = 0.3
+#: What it loses if both regions' outlines are all frame: regions on the image's frame tend to be background.
+_FRAMED = 0.15
 #: A region narrower than this, as its area over the length of the boundary, is likely the blur of an edge.
 _SLIVER = 3.0
 
@@ -48,6 +50,8 @@ def strength(graph: Agglomeration, edge: int, bins: np.ndarray, pixels: int) -> 
         squares += (a[i] * per_a - b[i] * per_b) ** 2
     contrast = (boundary[GRADIENT] / length * boundary[WINDOWS] / length * histograms) ** (1 / 3)
     size = 4 / (pixels * (per_a + per_b))
-    shared = length / min(graph.outlines[first, LENGTH] + a[FRAME], graph.outlines[second, LENGTH] + b[FRAME])
-    shape = size**_SIZE * (1 - _SHARED * shared) * min(1, min(a[AREA], b[AREA]) / length / _SLIVER)
+    around_a, around_b = graph.outlines[first, LENGTH] + a[FRAME], graph.outlines[second, LENGTH] + b[FRAME]
+    shared, framed = length / min(around_a, around_b), min(a[FRAME] / around_a, b[FRAME] / around_b)
+    width = min(a[AREA], b[AREA]) / length
+    shape = size**_SIZE * (1 - _SHARED * shared) * (1 - _FRAMED * np.sqrt(framed)) * min(1, width / _SLIVER)
     return float(contrast * (1 + np.sqrt(squares)) ** _SPECTRAL * shape)

@@ -20,7 +20,11 @@ HISTOGRAMS = SPECTRAL + VECTORS
 #: The columns of a boundary.
 LENGTH, GRADIENT, WINDOWS = range(3)
 #: The cues that are compared between the two sides of a boundary, each with the side of its cells in pixels.
-_WINDOWS = (("color company", 4), ("textons", 4), ("color words", 16), ("material company", 16))
+_WINDOWS = (
+    *((cue, 4) for cue in ("color company", "textons", "directions")),
+    *((cue, 8) for cue in ("red-green", "yellow-blue")),
+    *((cue, 16) for cue in ("color words", "material company", "directions")),
+)
 #: Changes over more pixels than this are shading.
 _SHADING = 65
 #: The side of the tiles in which long boundaries are measured, in pixels.
@@ -79,5 +83,6 @@ def _window_sums(leaves: np.ndarray, count: int, cues: dict[str, Cue]) -> np.nda
     # The steps from one region into the other add up to the normal of the piece's chord.
     normals = np.column_stack([np.bincount(piece, each) + 1e-6 for each in (stops - starts) * np.sign(b - a)])
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    distances = parallel_map(lambda each: Sides(cues[each[0]], each[1]).distances(middles, normals), _WINDOWS)
+    windows = [(cues[name], cell) for name, cell in _WINDOWS if name in cues]
+    distances = parallel_map(lambda each: Sides(*each).distances(middles, normals), windows)
     return np.bincount(pieces % len(edge), lengths * np.mean(list(distances), axis=0))
