@@ -63,3 +63,12 @@ def test_the_recipe_keeps_the_shapes():
     labels = visword.from_recipe("ncut").segment(image).labels
     assert sum(np.bincount(labels[truth == shape]).max() for shape in range(3)) > 0.93 * truth.size
     assert len({labels[2, 2], labels[32, 32], labels[32, 90]}) == 3
+
+
+@pytest.mark.parametrize("noise", [0, 8])
+@pytest.mark.parametrize("colors", [[50, 200, 120, 250], [[200, 40, 40], [40, 60, 200], [40, 180, 60], [230, 220, 60]]])
+def test_the_recipe_finds_plain_quadrants_exactly(colors, noise):
+    y, x = np.indices((200, 300))
+    truth = (x >= 150) + 2 * (y >= 100)
+    image = np.random.default_rng(0).normal(np.array(colors)[truth], noise).clip(0, 255).astype(np.uint8)
+    np.testing.assert_array_equal(visword.from_recipe("ncut").segment(image).labels, truth)

@@ -17,7 +17,9 @@ from visword_plugins.region_graph import RegionGraph, region_graph
 _MEANS, _HISTOGRAMS, _CONTOURS = 2.0, 2.0, 3.0
 _TEXTURE = 15.0  # an e-fold gradient counts as this distance in colour
 _BLENDED, _BLEND_FALL = 0.6, 1.5
-_LEAST_TYPICAL = 1.0  # keeps the noise of a nearly flat image from counting as contrast
+_TYPICAL = (8.0, 15.0)  # bounds on the mean distance: noise is no contrast, and strong contrast is never ordinary
+_LEAST_LENGTH = 10.0  # in image sides; boundaries shorter in all, as in a drawing, are made up with flat ones
+_STEEPEST = 3.0  # a gradient over this many times the image's mean is an edge beside the region, not its texture
 _MOST_REGIONS = 100_000  # a histogram takes 8 kB
 # The histograms' bins along L*, and along each doubled chroma from −96; the share that a next bin gets.
 _LIGHTNESS_BINS, _CHROMA_BINS, _SPILL = 8, 12, 0.2
@@ -65,10 +67,12 @@ def region_appearance(image: np.ndarray, labels: np.ndarray, sigma: float = 1.0)
     if not len(graph.pairs):
         return _matrix(graph, graph.lengths)
     means, areas = region_means(labels, colors)
-    texture = _TEXTURE * np.log1p(region_means(labels, color_gradient(colors, 0.7))[0])
+    gradient = color_gradient(colors, 0.7)
+    texture = _TEXTURE * np.log1p(region_means(labels, np.minimum(gradient, _STEEPEST * gradient.mean()))[0])
     looks = np.hstack([means, texture])
-    own = _relative(graph, looks)
-    distances = (1 - _BLENDED) * own + _BLENDED * _relative(graph, _blended(graph, looks, areas, own))
+    length = max(graph.lengths.sum(), _LEAST_LENGTH * labels.size**0.5)
+    own = _relative(graph, looks, length)
+    distances = (1 - _BLENDED) * own + _BLENDED * _relative(graph, _blended(graph, looks, areas, own), length)
     roots = _root_histograms(np.ascontiguousarray(labels, np.int32).ravel(), colors.reshape(-1, 3), graph.nodes)
     unlike = _MEANS * distances + _HISTOGRAMS * _hellinger(roots, graph.pairs) + _CONTOURS * graph.means[:, 0]
     return _matrix(graph, np.exp(-np.minimum(unlike / sigma, 30)))
@@ -82,9 +86,9 @@ def _distances(graph: RegionGraph, rows: np.ndarray) -> np.ndarray:
     return np.linalg.norm(rows[graph.pairs[:, 0]] - rows[graph.pairs[:, 1]], axis=1).astype(np.float64)
 
 
-def _relative(graph: RegionGraph, rows: np.ndarray) -> np.ndarray:
+def _relative(graph: RegionGraph, rows: np.ndarray, length: float) -> np.ndarray:
     distances = _distances(graph, rows)
-    return distances / max(np.average(distances, weights=graph.lengths), _LEAST_TYPICAL)
+    return distances / np.clip(distances @ graph.lengths / length, *_TYPICAL)
 
 
 def _blended(graph: RegionGraph, rows: np.ndarray, areas: np.ndarray, distances: np.ndarray) -> np.ndarray:
