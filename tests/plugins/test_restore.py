@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from visword import resample, to_float
+from visword import RecipeError, from_recipe, resample, to_float
 from visword_plugins.merging import connected
 from visword_plugins.preprocessors import Resize
 
@@ -60,3 +60,23 @@ def test_labels_of_an_enlarged_image_are_sampled():
     labels = np.arange(81).reshape(9, 9)
     found = Resize().restore(labels, np.zeros((9, 9), np.uint8), np.zeros((3, 3), np.uint8))
     np.testing.assert_array_equal(found, labels[1::3, 1::3])
+
+
+@pytest.mark.parametrize("threshold", [0.02, 0.98])
+def test_a_boundary_beside_the_blend_of_an_enlarged_image_returns_to_the_edge(threshold):
+    truth, resize = SHAPES["disc"][::10, ::10], Resize(max_side=100, enlarge=True)
+    image = (50 + 150 * truth).astype(np.uint8)
+    labels = (resize.apply(truth.astype(np.float32)) > threshold).astype(np.int32)
+    assert (resample(labels, truth.shape) != truth).any()
+    np.testing.assert_array_equal(resize.restore(labels, resize.apply(image), image), truth)
+
+
+def test_a_region_of_blended_colours_vanishes():
+    image, resize = np.uint8([[0, 0, 0, 200, 200, 200]] * 2), Resize(max_side=60, enlarge=True)
+    labels = np.tile(np.digitize(np.arange(60), [25, 35]), (20, 1))
+    assert resize.restore(labels, resize.apply(image), image).tolist() == [[0, 0, 0, 2, 2, 2]] * 2
+
+
+def test_a_side_is_not_ignored_beside_an_area():
+    with pytest.raises(RecipeError, match="set pixels to null"):
+        from_recipe("ncut", {"preprocess.resize.max_side": 100})

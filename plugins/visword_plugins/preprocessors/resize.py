@@ -5,17 +5,24 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from visword import Preprocessor, param
+from visword import Preprocessor, RecipeError, param
+from visword_plugins.downsampling import shrink_labels
 from visword_plugins.upsampling import enlarge_labels
+
+_SIDE = 300
 
 
 @dataclass(kw_only=True)
 class Resize(Preprocessor):
     """Shrink to a longest side or an area, keeping the aspect ratio. Each new pixel is the mean of those it covers."""
 
-    max_side: int = param(300, "Longest side, in pixels.", ge=1, le=100_000)
+    max_side: int = param(_SIDE, "Longest side, in pixels.", ge=1, le=100_000)
     pixels: int | None = param(None, "An area, in place of max_side.", ge=1, le=250_000_000)
     enlarge: bool = param(False, "Also enlarge smaller images to that size.")
+
+    def validate(self) -> None:
+        if self.pixels and self.max_side != _SIDE:
+            raise RecipeError("resize takes max_side or pixels, not both. To use max_side, set pixels to null.")
 
     @property
     def side_setting(self) -> str | None:  # type: ignore[override]
@@ -30,7 +37,7 @@ class Resize(Preprocessor):
         return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
 
     def restore(self, labels: np.ndarray, changed: np.ndarray, image: np.ndarray) -> np.ndarray:
-        """Labels of a shrunk image are enlarged along the edges of the full-size one."""
-        if changed.size >= image.size:
+        """Labels are enlarged or shrunk along the edges of the original."""
+        if changed.size == image.size:
             return super().restore(labels, changed, image)
-        return enlarge_labels(labels, changed, image)
+        return (enlarge_labels if changed.size < image.size else shrink_labels)(labels, changed, image)
