@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,19 @@ class Keypoints:
         scale = np.divide(image_size, self.image_size, dtype=np.float32)
         xy, size = (self.xy + 0.5) * scale - 0.5, self.size * scale.mean()
         return replace(self, xy=xy, size=size, image_size=image_size, shared=None)
+
+    def draw(self, image: np.ndarray | None = None) -> "Image.Image":
+        """A small picture of the keypoints, on the image if it is given."""
+        from visword.drawing import draw_image, draw_points
+
+        ground = draw_image(image, self.image_size)
+        points = self.rescaled(ground.size)
+        return draw_points(ground, points.xy, points.size, points.angle)
+
+    def _repr_png_(self) -> bytes:
+        from visword.drawing import png
+
+        return png(self.draw())
 
 
 class Features(NamedTuple):

@@ -34,6 +34,12 @@ class Segmentation:
     def __repr__(self) -> str:
         return f"<Segmentation of {self.labels.shape[1]}×{self.labels.shape[0]} pixels into {self.count:,} regions>"
 
+    def _repr_png_(self) -> bytes | None:
+        from visword.drawing import draw_image, png
+
+        size = self.labels.shape[::-1]
+        return None if self.image is None else png(draw_image(self.overlay(), size, min(max(size), 1200)))
+
     @property
     def count(self) -> int:
         """The number of regions."""
