@@ -1,3 +1,4 @@
+from . import testing as testing
 from .codes import Cells as Cells
 from .codes import Codes as Codes
 from .codes import DenseCodes as DenseCodes
@@ -52,6 +53,8 @@ from .parallel import use_jobs as use_jobs
 from .pipelines.chain import Channel as Channel
 from .pipelines.classification import ClassificationPipeline as ClassificationPipeline
 from .pipelines.encoding import EncodingPipeline as EncodingPipeline
+from .pipelines.predictions import GroupPrediction as GroupPrediction
+from .pipelines.predictions import Prediction as Prediction
 from .pipelines.segmentation import SegmentationPipeline as SegmentationPipeline
 from .pipelines.tasks import from_recipe as from_recipe
 from .pipelines.tasks import load as load

@@ -18,7 +18,9 @@ REPORT_MARK = '<meta name="generator" content="visword">'
 RECIPE_MARK = "# Tuned by visword"
 PICTURE_MARK = "drawn by visword"
 
-PREDICTION_COLUMNS = ("path", "label", "score")
+PREDICTION_COLUMNS = ("path", "label", "score", "unusual")
+GROUP_COLUMNS = ("group", "label", "score", "unusual", "images", "agreeing")
+PROBABILITY_PREFIX = "p_"  # then the class, in the columns that follow either
 SPLIT_COLUMNS = ("split", "part", "path", "label", "group")
 REGION_COLUMNS = ("label", "area", "x0", "y0", "x1", "y1", "x", "y", "red", "green", "blue")
 SCORE_COLUMNS = ("setting", "path")  # then the measures
@@ -28,10 +30,10 @@ RESULT_COLUMNS = ("setting", "split", "path", "label", "predicted", "correct")
 _unfinished: set[Path] = set()
 
 
-def _starts(pattern: str) -> Callable[[Path], bool]:
+def _starts(pattern: str, size: int = 500) -> Callable[[Path], bool]:
     def test(path: Path) -> bool:
         with path.open("rb") as file:
-            return bool(re.match(pattern.encode(), file.read(500), re.DOTALL))
+            return bool(re.match(pattern.encode(), file.read(size), re.DOTALL))
 
     return test
 
@@ -39,6 +41,13 @@ def _starts(pattern: str) -> Callable[[Path], bool]:
 def _table(columns: Sequence[str]) -> Callable[[Path], bool]:
     # Saved again from a spreadsheet, a table has other line ends or a byte order mark, and is the user's.
     return _starts(",".join(columns) + "\n")
+
+
+def _is_predictions(path: Path) -> bool:
+    # A column that the user added, after however many classes, makes the table theirs.
+    own = "|".join(",".join(columns) for columns in (PREDICTION_COLUMNS, GROUP_COLUMNS))
+    probability = f'{PROBABILITY_PREFIX}[^,"\r\n]*|"{PROBABILITY_PREFIX}(?:[^"]|"")*"'
+    return _starts(f"(?:{own})(?:,(?:{probability}))*\n", 1 << 20)(path)
 
 
 def _archive(mark: bytes) -> Callable[[Path], bool]:
@@ -56,7 +65,7 @@ MODEL_MARK, VECTORS_MARK = b"visword model", b"visword vectors"
 _IS_KIND = {
     "model": _archive(MODEL_MARK),
     "set of vectors": _archive(VECTORS_MARK),
-    "table of predictions": _table(PREDICTION_COLUMNS),
+    "table of predictions": _is_predictions,
     "table of splits": _table(SPLIT_COLUMNS),
     "table of results": _table(RESULT_COLUMNS),
     "tuned recipe": _starts(RECIPE_MARK),

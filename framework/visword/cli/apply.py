@@ -1,9 +1,10 @@
 """`visword predict` and `visword encode`."""
 
+import os
 import sys
 import zipfile
 from argparse import Namespace
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,20 @@ from visword.cli.opening import open_model
 from visword.cli.terminal import printable, say, show, show_json, stop_bars
 from visword.errors import DataError, ViswordError, warn
 from visword.matrices import is_sparse, stack_rows
-from visword.outputs import PREDICTION_COLUMNS, VECTORS_MARK, check_output, write_table, writing
+from visword.outputs import (
+    GROUP_COLUMNS,
+    PREDICTION_COLUMNS,
+    PROBABILITY_PREFIX,
+    VECTORS_MARK,
+    check_output,
+    write_table,
+    writing,
+)
 from visword.pipelines.modelfile import write_arrays
+from visword.pipelines.predictions import GroupPrediction, Prediction, by_group
 from visword.readers.datasets import find_images
+from visword.readers.groups import groups_by_pattern
+from visword.readers.listing import counted
 
 
 class _Readable:
@@ -45,23 +57,50 @@ def predict(args: Namespace) -> int:
     if model.task != "classification":
         raise ViswordError(f"{args.model} is an {model.task} model and has no classes. Use: visword encode")
     paths = _inputs(args, model, "table of predictions")
+    if args.probabilities:
+        model.calibration()  # refuse before the work
+    groups = args.group is not None and _groups(args.group, paths)
     results = _Readable(model.classify(paths), len(paths))
-    rows: Iterable[tuple[Any, ...]] = (
-        (p.name, p.label, round(float(p.scores.max()), 6) if p.has_features else None) for p in results
-    )
+    found: Iterable[Any] = _noting_unusual(results)
+    if groups:
+        found = by_group(((groups[each.name], each) for each in found), model.classes_)
+    own = GROUP_COLUMNS if groups else PREDICTION_COLUMNS
+    classes = model.classes_.tolist() if args.probabilities else []
+    columns = [*own, *(f"{PROBABILITY_PREFIX}{name}" for name in classes)]
+    rows: Iterable[list[Any]] = (_row(each, own, len(classes)) for each in found)
     if args.json or not args.output:
         rows = list(rows)  # standard output may share the screen with a bar
         stop_bars()
     if args.output:
         with writing(args.output, text=True) as file:
-            write_table(file, PREDICTION_COLUMNS, rows)
+            write_table(file, columns, rows)
     if args.json:
-        show_json([dict(zip(PREDICTION_COLUMNS, row, strict=True)) for row in rows])
+        show_json([dict(zip(columns, row, strict=True)) for row in rows])
     elif args.output:
-        show(f"Wrote {len(paths) - results.failures:,} predictions to {args.output}")
+        count = len(found) if isinstance(found, list) else len(paths) - results.failures
+        show(f"Wrote {count:,} predictions to {args.output}")
     else:
-        write_table(sys.stdout, PREDICTION_COLUMNS, rows, printable if sys.stdout.isatty() else str)
+        write_table(sys.stdout, columns, rows, printable if sys.stdout.isatty() else str)
     return results.status
+
+
+def _groups(pattern: str, paths: list[str]) -> dict[str, str]:
+    return dict(zip(paths, groups_by_pattern(pattern, [path.replace(os.sep, "/") for path in paths]), strict=True))
+
+
+def _noting_unusual(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
+    count = 0
+    for prediction in predictions:
+        count += bool(prediction.unusual)
+        yield prediction
+    if count:
+        warn(f"Found {counted(count, 'image')} unlike those of training. The column 'unusual' says how.")
+
+
+def _row(result: Prediction | GroupPrediction, own: Sequence[str], classes: int) -> list[Any]:
+    chances = [None] * classes if result.probabilities is None else result.probabilities[:classes].tolist()
+    cells = [result.score, *(getattr(result, column) for column in own[3:]), *chances]
+    return [result.name, result.label, *(round(cell, 6) if isinstance(cell, float) else cell for cell in cells)]
 
 
 def encode(args: Namespace) -> int:

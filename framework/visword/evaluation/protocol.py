@@ -15,6 +15,7 @@ from visword.evaluation.splits import Split, Splitter
 from visword.evaluation.tuning import cross_validate, overlap
 from visword.parallel import use_jobs
 from visword.pipelines.classification import ClassificationPipeline, fingerprints
+from visword.pipelines.encoding import fit_together
 from visword.pipelines.images import Images, Store
 from visword.progress import stage_times, track
 from visword.readers.listing import counted, some
@@ -70,7 +71,9 @@ def run_splits(choices: Sequence[Candidate], experiment: Experiment, protocol: s
                 winners.append(winner)
             model = winner.pipeline
             if not model.is_fitted:
-                model = model.checked().fit(training.images, training.labels, training.groups)
+                model = model.checked()
+                model.fitted_ = model.checked()
+                fit_together([model.fitted_], replace(training, trial=split is not splits[-1]))
             trials.append(_try(model, data.images, experiment, split))
     notes = [*experiment.notes, *_notes(model, experiment, trials)]
     if winners:

@@ -1,7 +1,7 @@
 """Chooses settings by cross-validation."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -100,7 +100,7 @@ def _batches(tried: Sequence[Candidate]) -> list[list[int]]:
 
 def _predict_together(pipelines: list[ClassificationPipeline], data: Training, split: Split) -> np.ndarray:
     """For each pipeline, the class numbers of the test images; -1 where one has no features."""
-    fit_together(pipelines, data.subset(split.train))
+    fit_together(pipelines, replace(data.subset(split.train), trial=True))
     gathered = gather([line for pipeline in pipelines for line in pipeline.lines()], data.images.subset(split.test))
     memo, predicted = Memo(), []
     for pipeline in pipelines:

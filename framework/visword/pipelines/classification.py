@@ -1,38 +1,37 @@
 """Images → labels."""
 
+import copy
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from visword.components import call, learned, param
-from visword.contracts import Classifier, DotProduct, Kernel
-from visword.errors import DataError, ImageError, RecipeError, UnusedStage
+from visword.contracts import Classifier, DotProduct, Kernel, decision_values
+from visword.errors import DataError, ModelError, RecipeError, UnusedStage, warn
 from visword.matrices import Matrix, is_sparse, stack_rows
 from visword.parallel import use_jobs
+from visword.pipelines.calibration import Calibration, TrainingGram, calibrate
 from visword.pipelines.chain import fitting
 from visword.pipelines.encoding import EncodingPipeline
-from visword.pipelines.images import Training
+from visword.pipelines.images import Training, as_sources
 from visword.pipelines.kernels import ChannelKernel, RememberingKernel
 from visword.pipelines.lines import Memo, remember, signature
+from visword.pipelines.looks import UsualLooks
+from visword.pipelines.novelty import Territory, fit_territory
+from visword.pipelines.predictions import GroupPrediction, Prediction, by_group
+from visword.pipelines.souvenirs import keep_souvenirs
 from visword.pipelines.visits import Encoded, raising
 from visword.progress import timed
 
+if TYPE_CHECKING:
+    from visword.pipelines.explaining.explanation import Explanation
+
 # Vectors are classified in blocks of at most this many rows and bytes.
 _BLOCK_ROWS, _BLOCK_BYTES = 1024, 128 << 20
-
-
-class Prediction(NamedTuple):
-    """What became of one image. It has no label if it cannot be read or has no features."""
-
-    name: str
-    label: Any
-    scores: np.ndarray  #: one for each of `classes_`; all zero where there is no label
-    has_features: bool
-    error: ImageError | None = None
 
 
 @dataclass(kw_only=True)
@@ -48,6 +47,12 @@ class ClassificationPipeline(EncodingPipeline):
     #: Fingerprints of the training images and groups, to notice a test on them.
     seen_images_: np.ndarray = learned()
     seen_groups_: np.ndarray = learned()
+    #: The fields of a Calibration, a Territory and UsualLooks. A model that is only scored has none.
+    calibration_: Any = learned()
+    territory_: Any = learned()
+    looks_: Any = learned()
+    #: What `explain` finds the nearest training images by.
+    souvenirs_: Any = learned()
 
     def validate(self) -> None:
         traits = self.traits()
@@ -78,11 +83,37 @@ class ClassificationPipeline(EncodingPipeline):
             more = 0 if first.vector is None else min(_BLOCK_ROWS, max(64, _BLOCK_BYTES // width)) - 1
             yield from self._classify_block([first, *islice(stream, more)])
 
+    def classify_groups(self, X: Any, groups: Any) -> list[GroupPrediction]:
+        """One result for each group, such as a specimen, in the order in which they first appear."""
+        sources, groups = as_sources(X), list(groups)
+        if len(groups) != len(sources):
+            raise DataError(f"Expected {len(sources):,} groups, one for each image, got {len(groups):,}.")
+        return by_group(zip(groups, raising(self.classify(sources)), strict=True), self.classes_)
+
     def predict(self, X: Any) -> np.ndarray:
         """A label for each image. One with no features gets `no_label`, with a warning."""
         return np.array([p.label if p.has_features else self.no_label for p in raising(self.classify(X))])
 
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated probabilities, one column for each of `classes_`; all alike for an image with no features."""
+        return self.calibration().probabilities(self.class_scores(X))
+
+    def calibration(self) -> Calibration:
+        """What turns scores into probabilities."""
+        if not (fields := vars(self.fitted_).get("calibration_")):
+            raise ModelError("This model holds no calibration, so it gives no probabilities. Train it again.")
+        if not (calibration := Calibration(*fields)).evidence:
+            warn(
+                "No training image could be held out, so the probabilities are cautious guesses. "
+                "Train with several independent images or groups of each class."
+            )
+        return calibration
+
     def decision_function(self, X: Any) -> np.ndarray:
+        """`class_scores`, but for two classes one number an image, which is positive for the second."""
+        return decision_values(self.class_scores(X))
+
+    def class_scores(self, X: Any) -> np.ndarray:
         """One row an image and one column for each of `classes_`."""
         return np.reshape([p.scores for p in raising(self.classify(X))], (-1, len(self.classes_)))
 
@@ -92,6 +123,12 @@ class ClassificationPipeline(EncodingPipeline):
         if len(found) != len(y):
             raise DataError(f"Expected {len(found):,} labels, one for each image, got {len(y):,}.")
         return float(np.mean([label == true for label, true in zip(found, y, strict=True)]))
+
+    def explain(self, image: Any, label: Any = None, data: Any = None) -> "Explanation":
+        """The evidence for a class, by default the predicted one. `data` is the training images, if they moved."""
+        from visword.pipelines.explaining.explanation import explain
+
+        return explain(self, image, label, data)
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags
@@ -105,14 +142,24 @@ class ClassificationPipeline(EncodingPipeline):
         return "" if classes.dtype.kind in "US" else min(int(classes.min()), 0) - 1
 
     def _classify_block(self, block: list[Encoded]) -> Iterator[Prediction]:
-        usable = [i for i, item in enumerate(block) if item.has_features]
-        scores = np.zeros((len(block), len(self.classes_)))
+        usable, state = [i for i, item in enumerate(block) if item.has_features], vars(self.fitted_)
+        scores, far = np.zeros((len(block), len(self.classes_))), np.zeros(len(block), bool)
         if usable:
             vectors = stack_rows((block[i].vector for i in usable), len(usable))
             with use_jobs(self.jobs):
-                scores[usable] = timed("classifier", self.fitted_.classifier.class_scores, vectors)
-        for item, row, label in zip(block, scores, self.classes_[scores.argmax(axis=1)].tolist(), strict=True):
-            yield Prediction(item.name, label if item.has_features else None, row, item.has_features, item.error)
+                scores[usable] = timed("classifier", call, self.fitted_.classifier.class_scores, vectors)
+                if state.get("territory_"):
+                    far[usable] = timed("trust", Territory(*state["territory_"]).is_far, vectors)
+        labels = self.classes_[scores.argmax(axis=1)].tolist()
+        calibration = state.get("calibration_")
+        chances = Calibration(*calibration).probabilities(scores) if calibration else [None] * len(block)
+        usual = state.get("looks_") and UsualLooks(*state["looks_"])
+        for item, row, label, probabilities, is_far in zip(block, scores, labels, chances, far, strict=True):
+            reasons = list(usual.differences(item.look)) if usual and item.look else []
+            unusual = "; ".join([*reasons, "far from the training images"] if is_far else reasons)
+            if not item.has_features:
+                label = probabilities = None
+            yield Prediction(item.name, label, row, item.has_features, item.error, probabilities, unusual)
 
     # The engine calls the methods below on the fitted copy.
 
@@ -161,7 +208,21 @@ class ClassificationPipeline(EncodingPipeline):
             key = self.vectors_key() + signature(self.kernel)
             kernel, shared = remember(memo, key, lambda: (RememberingKernel(fitted_kernel()), Memo()))
         extras = {"seed": self.seed, "groups": training.group_numbers, "shared": shared}
-        timed("classifier", call, self.classifier.with_kernel(kernel).fit, vectors, training.numbers, **extras)
+
+        def fit_classifier(kernel: Kernel) -> None:
+            timed("classifier", call, self.classifier.with_kernel(kernel).fit, vectors, training.numbers, **extras)
+
+        if training.trial:
+            return fit_classifier(kernel)
+        unfitted, gram = copy.deepcopy(self.classifier), TrainingGram(kernel, vectors)
+        fit_classifier(gram)
+        self.classifier.with_kernel(kernel)
+        self.calibration_ = timed("trust", calibrate, self.classifier, unfitted, gram, training, self.seed)
+        self.territory_ = timed("trust", fit_territory, vectors, training.numbers, training.group_numbers, self.seed)
+        looks = [look for info in training.images.infos if (look := training.images.store.looks.get(info.digest))]
+        self.looks_ = UsualLooks.of(looks) if looks else None
+        linear = isinstance(kernel, DotProduct) or kernel.is_linear
+        self.souvenirs_ = timed("trust", keep_souvenirs, vectors, training, linear=linear, seed=self.seed)
 
 
 def fingerprints(names: Iterable[Any]) -> np.ndarray:

@@ -126,7 +126,7 @@ class EncodingPipeline(TakesGroups, Chain, Pipeline):
                 vectors, flags = zip(*visit.vectors(lines), strict=True)
             except ImageError as error:
                 return Encoded(visit.name, None, False, error)
-            return Encoded(visit.name, fitted.finish(lines, vectors), any(flags))
+            return Encoded(visit.name, fitted.finish(lines, vectors), any(flags), look=visit.look)
 
         return iter(track(visit_all(encode, sources, lines, jobs=self.jobs), len(sources), "Encoding"))
 

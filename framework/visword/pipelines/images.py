@@ -12,6 +12,7 @@ import numpy as np
 from visword.errors import DataError, ImageError, warn
 from visword.features import Features
 from visword.parallel import parallel_map
+from visword.pipelines.looks import Look
 from visword.progress import timed, track
 from visword.readers.datasets import Dataset
 from visword.readers.descriptors import inspect_features
@@ -25,6 +26,7 @@ class Store:
     SECONDS_PER_BYTE = 5e-9
 
     def __init__(self) -> None:
+        self.looks: dict[str, Look] = {}  # of every image that has been read, by its digest
         self._kept: dict[Hashable, Any] = {}
         self._room = self.BUDGET
         self._lock = threading.Lock()
@@ -68,6 +70,8 @@ class Training:
     images: Images
     labels: np.ndarray | None
     groups: np.ndarray | None
+    #: Whether the model is thrown away once it is scored, and so needs to learn nothing but the labels.
+    trial: bool = False
 
     @cached_property
     def numbers(self) -> Any:

@@ -13,6 +13,7 @@ from visword.matrices import Matrix, RowStack, all_finite, byte_size
 from visword.parallel import parallel_map
 from visword.pipelines.images import Images
 from visword.pipelines.lines import Line, Memo, normalized, remember
+from visword.pipelines.looks import Look, look_of
 from visword.progress import timed, track
 from visword.readers.descriptors import read_features
 from visword.readers.images import Source, name_of
@@ -36,6 +37,7 @@ class Visit:
         self.number, self.source, self.name = i, sources[i], name_of(sources[i])
         self._kept = (sources.store, sources.infos[i].digest) if isinstance(sources, Images) else None
         self._memo: Memo = {}
+        self.look = self._kept[0].looks.get(self._kept[1]) if self._kept else None
         #: Features that a batch brought, each with its share of the time, and the time of those that were used.
         self._brought: dict[str, tuple[Features, float]] = {}
         self._seconds_brought = 0.0
@@ -123,7 +125,12 @@ class Visit:
         self._brought[line.keys.features] = features, seconds
 
     def _image(self, line: Line) -> np.ndarray:
-        return line.picture(self.source, self._memo).pixels
+        pixels = line.picture(self.source, self._memo).pixels
+        if self.look is None:
+            self.look = look_of(self._memo[line.keys.read])
+            if self._kept:
+                self._kept[0].looks[self._kept[1]] = self.look
+        return pixels
 
     def _stored(self, key: str, compute: Callable[..., Any], *args: Any) -> Any:
         """A result that no training affects, from an earlier pass or fold if it was worth keeping."""
@@ -201,6 +208,7 @@ class Encoded(NamedTuple):
     vector: Matrix | None  #: one row; None if the image cannot be read
     has_features: bool
     error: ImageError | None = None
+    look: Look | None = None  #: None where there is no picture
 
 
 def raising(items: Iterator[Any]) -> Iterator[Any]:

@@ -37,10 +37,12 @@ Source = str | os.PathLike | np.ndarray
 class Picture:
     """pixels: upright, C-contiguous and writable; (H, W) or (H, W, 3); uint8, or float32 from 0 to 1.
     size: (width, height) of the upright original, which is larger if it was decoded at a reduced scale.
+    levels: the values that became black and white; None for 8 bits.
     """
 
     pixels: np.ndarray
     size: tuple[int, int]
+    levels: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,8 +88,9 @@ def read_picture(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, m
     try:
         stored, channels, _ = _open(source, settings, header_only=False, max_side=max_side)
         pixels, alpha = split_channels(stored, channels)
-        if pixels.dtype != np.uint8:
-            pixels = to_pixels(pixels, choose_range(pixels, settings))
+        levels = None if pixels.dtype == np.uint8 else choose_range(pixels, settings)
+        if levels is not None:
+            pixels = to_pixels(pixels, levels)
         if alpha is not None:
             if alpha.dtype != np.uint8:
                 alpha = to_pixels(alpha, own_range(extent_of(alpha)))
@@ -97,7 +100,7 @@ def read_picture(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, m
         pixels = pixels.copy() if shared else np.ascontiguousarray(pixels)
     except Exception as error:  # Decoders raise every kind of exception on damaged files.
         raise ImageError(name_of(source), cause_of(error, source)) from error
-    return Picture(pixels, stored.upright_size)
+    return Picture(pixels, stored.upright_size, levels)
 
 
 def inspect_image(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, thorough: bool = False) -> ImageInfo:
