@@ -24,7 +24,8 @@ def write_files(root):
             _save(Image.fromarray(regions), root / "truth" / f"{label}{i}.png")
             _save(Image.fromarray(np.roll(regions, i, axis=0)), root / "results" / f"{label}{i}.png")
         _save(draw_scene(label, [c, 99]).resize(SIZE), root / "new-photos" / f"specimen{c}_0.jpg")
-    shutil.copytree(root / "photos", root / "DATA")
+    for twin in ("DATA", "images"):
+        shutil.copytree(root / "photos", root / twin)
     _save(draw_scene("city", [99]).resize(SIZE), root / "photo.jpg")
     _save(Image.fromarray(regions), root / "x.png")
     savemat(root / "x.mat", {"regions": regions})

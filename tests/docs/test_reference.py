@@ -7,6 +7,7 @@ from jsonschema import Draft7Validator
 
 import visword
 from visword.contracts import KINDS
+from visword.pipelines.base import Pipeline
 from visword.pipelines.tasks import TASKS
 from visword.recipes.parsing import parse
 from visword.reference.page import COMMAND, reference_page
@@ -106,6 +107,20 @@ def test_the_schema_refuses_what_the_engine_refuses(text, validator):
     with pytest.raises(visword.RecipeError):
         visword.from_recipe(read(text))
     assert not validator.is_valid(read(text))
+
+
+def test_a_new_task_enters_the_schema_and_the_reference(monkeypatch):
+    @dataclass(kw_only=True)
+    class Counting(Pipeline):
+        task = "counting"
+
+        detector: visword.Detector = visword.param(doc="What to count.")
+
+    monkeypatch.setitem(TASKS, "counting", Counting)
+    validator = Draft7Validator(recipe_schema())
+    assert validator.is_valid({"task": "counting", "detector": "dog"})
+    assert not validator.is_valid({"task": "counting", "detector": "vq"})
+    assert "What to count." in reference_page()
 
 
 def test_a_plugin_enters_the_schema_and_a_broken_one_is_named(plugin, cli):

@@ -10,8 +10,8 @@ from visword.components import Parameter, parameters
 from visword.errors import ViswordError, warn
 from visword.recipes.building import to_data
 from visword.recipes.parsing import dump_value
-from visword.recipes.values import expectation
 from visword.registry import Entry
+from visword.values import expectation
 
 PARAMETER_COLUMNS = ("name", "default", "takes", "description")
 
@@ -59,6 +59,6 @@ def usable(entries: Iterable[Entry]) -> Iterator[Entry]:
         try:
             details(entry)
         except (ViswordError, NameError, TypeError) as error:  # the last two come from faulty annotations
-            warn(f"Left out {entry}: {error}")
+            warn(f"Left out {entry}: {str(error).removeprefix(f'{entry} ')}")
         else:
             yield entry

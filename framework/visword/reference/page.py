@@ -6,9 +6,9 @@ from typing import Any
 
 from visword.components import Component, Parameter, parameters
 from visword.contracts import KINDS
+from visword.pipelines.classification import ClassificationPipeline
 from visword.pipelines.tasks import TASKS
 from visword.recipes.documents import open_recipe
-from visword.recipes.values import part_type
 from visword.reference.descriptions import (
     PARAMETER_COLUMNS,
     describe_parameter,
@@ -18,6 +18,7 @@ from visword.reference.descriptions import (
     recipe_summaries,
 )
 from visword.registry import Entry, registry
+from visword.values import part_type
 
 COMMAND = "python -m visword.reference > docs/reference.md"
 
@@ -44,7 +45,7 @@ def _built_in(kind: str) -> list[Entry]:
 
 def _recipes() -> str:
     entries = _built_in("recipe")
-    tasks = [open_recipe(entry.target).data.get("task", next(iter(TASKS))) for entry in entries]
+    tasks = [open_recipe(entry.target).data.get("task", ClassificationPipeline.task) for entry in entries]
     rows = zip(recipe_summaries(entries), tasks, strict=True)
     return _table(("name", "task", "description"), ([f"`{r['name']}`", task, _text(r["summary"])] for r, task in rows))
 

@@ -13,11 +13,12 @@ import msgspec
 
 from visword.components import Component, Parameter, parameters
 from visword.contracts import KINDS
+from visword.pipelines.classification import ClassificationPipeline
 from visword.pipelines.tasks import TASKS
 from visword.recipes.building import to_data
-from visword.recipes.values import is_optional, part_type
 from visword.reference.descriptions import description, usable
 from visword.registry import Entry, registry
+from visword.values import is_optional, part_type
 
 Schema = dict[str, Any]
 
@@ -35,7 +36,7 @@ def recipe_schema() -> Schema:
     for task, cls in TASKS.items():
         inherits = {"if": {"required": ["extends"]}, "else": _complete(cls)}
         definitions[f"task.{task}"] = _settings(cls, "task", "extends") | inherits
-    default = next(iter(TASKS))
+    default = ClassificationPipeline.task
     recipes = [registry().name_of(entry) for entry in registry().entries("recipe")]
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -86,7 +87,7 @@ def _kind(components: Mapping[str, Entry]) -> Schema:
 def _settings(cls: type[Component], *others: str) -> Schema:
     """A mapping of any of a class's parameters, and of `others`, which are checked elsewhere."""
     fields = {name: _field(parameter) for name, parameter in parameters(cls).items()}
-    properties = {name: {} for name in others} | fields
+    properties: Schema = {name: {} for name in others} | fields
     return {"type": "object", "description": description(cls), "properties": properties, "additionalProperties": False}
 
 
