@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from visword import drawing
-from visword.codes import Codes
+from visword.codes import Cells, Codes
 from visword.features import Keypoints
 from visword.matrices import Matrix, is_sparse
 from visword.parallel import use_jobs
@@ -56,7 +56,7 @@ class Stages:
     """The results of one chain. Where it also pools the mirror image, these are the image's own."""
 
     image: View | None  #: after preprocessing; None for the user's own descriptors
-    keypoints: View  #: in the coordinates of the upright original
+    keypoints: View | None  #: in the coordinates of the upright original; None for descriptors with no positions
     descriptors: View
     projected: View  #: the descriptors that the coder sees
     codes: View
@@ -115,7 +115,7 @@ def inspect(model: Any, source: Source) -> Inspection:
 
 
 def _stages(trace: Trace) -> Stages:
-    pixels, points, codes = trace.pixels, trace.keypoints, trace.codes
+    pixels, codes = trace.pixels, trace.codes
     cells = trace.pool(codes)
     cells = cells if cells.ndim == 2 else cells.reshape(1, -1)
 
@@ -127,16 +127,22 @@ def _stages(trace: Trace) -> Stages:
 
     return Stages(
         None if pixels is None else View(pixels, f"{pixels.shape[1]} × {pixels.shape[0]} pixels", ground),
-        View(points, f"{len(points):,} keypoints", lambda: points.draw(pixels)),
+        View(trace.keypoints, f"{len(codes):,} keypoints", lambda: trace.keypoints.draw(pixels))
+        if trace.placed
+        else None,
         rows(trace.raw.descriptors, "keypoint"),
         rows(trace.features.descriptors, "keypoint"),
-        View(codes, f"{len(codes):,} × {codes.width:,}, coloured by word", lambda: _draw_codes(trace, ground())),
+        View(codes, f"{len(codes):,} × {codes.width:,}, one row a keypoint", lambda: _draw_codes(trace, ground())),
         rows(cells, "cell"),
     )
 
 
 def _draw_codes(trace: Trace, ground: Image.Image) -> Image.Image:
     """Each keypoint in the colour of its word, or with no vocabulary, of its code's largest column."""
+    if not trace.placed:
+        members = np.arange(len(trace.codes), dtype=np.int32)[:, None]
+        firsts = Cells(np.where(members < _DRAWN_ROWS, members, -1), min(len(members), _DRAWN_ROWS))
+        return _draw_rows(trace.codes.accumulate(firsts, "sum"))
     numbers = trace.strongest_columns() if trace.words is None else trace.words[0]
     return drawing.draw_marks(ground, trace.keypoints.rescaled(ground.size).xy, label_colors(4097)[1 + numbers % 4096])
 
@@ -144,7 +150,7 @@ def _draw_codes(trace: Trace, ground: Image.Image) -> Image.Image:
 def _draw_rows(matrix: Matrix) -> Image.Image:
     if matrix.shape[0] == 1:
         return _draw_vector(matrix)
-    rows = matrix[:: 1 + matrix.shape[0] // _DRAWN_ROWS]
+    rows = matrix[:: max(1, matrix.shape[0] // _DRAWN_ROWS)]
     if is_sparse(rows):  # only the columns in use
         used, columns = np.unique(rows.indices, return_inverse=True)
         rows = type(rows)((rows.data, columns, rows.indptr), (rows.shape[0], max(len(used), 1))).toarray()

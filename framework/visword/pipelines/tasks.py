@@ -12,6 +12,7 @@ from visword.pipelines.classification import ClassificationPipeline
 from visword.pipelines.encoding import EncodingPipeline
 from visword.pipelines.modelfile import read_model
 from visword.pipelines.segmentation import SegmentationPipeline
+from visword.pipelines.souvenirs import from_file
 from visword.recipes.building import Packages, build
 from visword.recipes.documents import Recipe, RecipeSource, open_recipe
 
@@ -43,7 +44,7 @@ def load(path: AnyPath, overrides: Mapping[str, Any] | None = None, *, jobs: int
         changed = assemble(Recipe(fitted.to_recipe()).override(overrides))
         for name in _OPEN_IN_MODELS:
             setattr(fitted, name, getattr(changed, name))
-    fitted.connect()
+    from_file(fitted, path).connect()
     model = fitted.checked().set_params(jobs=jobs)
     model.fitted_ = fitted
     return model

@@ -10,7 +10,7 @@ from visword.components import call
 from visword.features import Features, Keypoints
 from visword.matrices import Matrix, as_matrix
 from visword.pipelines.lines import Line, Memo
-from visword.readers.descriptors import read_features
+from visword.readers.descriptors import Unplaced, read_features
 from visword.readers.images import Source
 
 # Codes are made dense about this many values at a time.
@@ -34,6 +34,7 @@ class Trace:
                 parts = [line.extract(picture.pixels, tile) for tile in line.tiles(picture.pixels)]
                 memo[line.keys.features] = Features.joined(parts)
             self.raw = memo[line.keys.features]
+        self.placed = not isinstance(self.raw.keypoints, Unplaced)
         self.features = line.projected(self.raw, {})
 
     @cached_property

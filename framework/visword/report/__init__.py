@@ -13,6 +13,7 @@ from visword.evaluation.results import Evaluation, percent, points
 from visword.evaluation.scoreboard import CHOICE_LEGEND, Scoreboard
 from visword.outputs import REPORT_MARK, AnyPath, check_output, writing
 from visword.parallel import use_jobs
+from visword.pipelines.explaining.explanation import Explanation
 from visword.readers.listing import counted
 from visword.recipes.parsing import dump, dump_value
 
@@ -22,17 +23,34 @@ _LISTED_IMAGES = 1000
 
 
 def write_report(
-    outcome: Evaluation | Comparison | Scoreboard, path: AnyPath, *, title: str = "Evaluation", force: bool = False
+    outcome: Evaluation | Comparison | Scoreboard | Explanation,
+    path: AnyPath,
+    *,
+    title: str | None = None,
+    force: bool = False,
 ) -> None:
     """Write the scores, the confusions, the worst mistakes, the visual words and the recipe.
 
     For a comparison, its table comes first and the rest is about the best row.
     For segmentation, the scores are followed by results beside their truth.
+    For an explanation, write its heat map, its words and the nearest training images.
     """
     check_output(path, "report", force=force)
-    page = _scoreboard_page(outcome, title) if isinstance(outcome, Scoreboard) else _classes_page(outcome, title)
+    if isinstance(outcome, Explanation):
+        page = _explanation_page(outcome, title or f"Evidence for {outcome.label}")
+    elif isinstance(outcome, Scoreboard):
+        page = _scoreboard_page(outcome, title or "Evaluation")
+    else:
+        page = _classes_page(outcome, title or "Evaluation")
     with writing(path) as file:
         file.write(page.encode(errors="replace"))
+
+
+def _explanation_page(why: Explanation, title: str) -> str:
+    from visword.report.evidence import page_values
+
+    with use_jobs(why.model.jobs):
+        return render("explanation.html", title=title, **page_values(why))
 
 
 def _scoreboard_page(board: Scoreboard, title: str) -> str:

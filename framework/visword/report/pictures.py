@@ -10,11 +10,12 @@ from PIL import Image
 
 from visword.evaluation.results import Evaluation
 from visword.parallel import parallel_map
+from visword.pipelines.traces import nearest_words, real_rows
 from visword.pixels import to_uint8
-from visword.readers.images import name_of, read_picture
+from visword.readers.images import ReadSettings, Source, name_of, read_picture
 
 _MISTAKES, _THUMBNAIL = 24, 200
-_WORDS, _PATCHES, _PATCH = 24, 8, 40
+_WORDS, PATCHES, _PATCH = 24, 8, 40
 _WORD_IMAGES, _PATCHES_AN_IMAGE = 60, 150
 
 
@@ -45,10 +46,7 @@ def worst_mistakes(result: Evaluation) -> list[Mistake]:
         true, predicted = result.classes[result.truth[i]], result.classes[worst[i]]
         if fitted.takes_descriptors:
             return Mistake("", name_of(path), PurePath(name_of(path)).name, true, predicted)
-        pixels = read_picture(path, fitted.read_settings(), max_side=_THUMBNAIL).pixels
-        thumbnail = Image.fromarray(to_uint8(pixels))
-        thumbnail.thumbnail((_THUMBNAIL, _THUMBNAIL))
-        return Mistake(data_url(thumbnail), str(path), PurePath(path).name, true, predicted)
+        return Mistake(thumbnail_url(path, fitted.read_settings()), str(path), PurePath(path).name, true, predicted)
 
     return list(parallel_map(draw, list(worst)[:_MISTAKES]))
 
@@ -69,37 +67,38 @@ def word_samples(result: Evaluation) -> list[Word]:
         points, rows = features.take(np.random.default_rng(i).permutation(len(features.keypoints))[:_PATCHES_AN_IMAGE])
         image = Image.fromarray(to_uint8(pixels))
         return rows, [
-            _patch(image, xy, size, angle) for xy, size, angle in zip(points.xy, points.size, points.angle, strict=True)
+            cut_patch(image, xy, size, angle)
+            for xy, size, angle in zip(points.xy, points.size, points.angle, strict=True)
         ]
 
     found = list(parallel_map(cut, chosen.tolist()))
     patches = [patch for _, cuts in found for patch in cuts]
     source = np.repeat(np.arange(len(found)), [len(cuts) for _, cuts in found])
-    rows, words = _real(np.concatenate([rows for rows, _ in found])), _real(line.chain.vocabulary.words_)
+    rows, words = real_rows(np.concatenate([rows for rows, _ in found])), real_rows(line.chain.vocabulary.words_)
     if not patches or rows.shape[1:] != words.shape[1:]:
         return []
-    nearest = np.concatenate(
-        [(np.square(words).sum(axis=1) - 2 * part @ words.T).argmin(axis=1) for part in np.array_split(rows, 64)]
-    )
+    nearest = nearest_words(rows, words)
     counts = np.bincount(nearest)
     ranked = np.argsort(-counts, kind="stable")[
-        : max(np.count_nonzero(counts >= _PATCHES), min(_WORDS, np.count_nonzero(counts)))
+        : max(np.count_nonzero(counts >= PATCHES), min(_WORDS, np.count_nonzero(counts)))
     ]
     shown = []
     for word in ranked[np.unique(np.linspace(0, len(ranked) - 1, _WORDS).astype(int))]:
         members = np.flatnonzero(nearest == word)
         members = members[np.argsort(np.square(rows[members] - words[word]).sum(axis=1), kind="stable")]
         firsts = np.sort(np.unique(source[members], return_index=True)[1])
-        picks = [*members[firsts], *np.delete(members, firsts)][:_PATCHES]
-        shown.append(Word(int(word), counts[word] / len(rows), data_url(_strip([patches[i] for i in picks]))))
+        picks = [*members[firsts], *np.delete(members, firsts)][:PATCHES]
+        shown.append(Word(int(word), counts[word] / len(rows), data_url(patch_strip([patches[i] for i in picks]))))
     return shown
 
 
-def _real(rows: np.ndarray) -> np.ndarray:
-    return np.unpackbits(rows, axis=1).astype(np.float32) if rows.dtype == np.uint8 else rows
+def thumbnail_url(source: Source, settings: ReadSettings) -> str:
+    thumbnail = Image.fromarray(to_uint8(read_picture(source, settings, max_side=_THUMBNAIL).pixels))
+    thumbnail.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    return data_url(thumbnail)
 
 
-def _patch(image: Image.Image, xy: np.ndarray, size: float, angle: float) -> Image.Image:
+def cut_patch(image: Image.Image, xy: np.ndarray, size: float, angle: float) -> Image.Image:
     """A keypoint's square, turned upright."""
     cos, sin = size / _PATCH * np.cos(angle), size / _PATCH * np.sin(angle)
     (x, y), half = xy, _PATCH / 2
@@ -107,8 +106,8 @@ def _patch(image: Image.Image, xy: np.ndarray, size: float, angle: float) -> Ima
     return image.transform((_PATCH, _PATCH), Image.Transform.AFFINE, mapping, Image.Resampling.BILINEAR)
 
 
-def _strip(patches: list[Image.Image]) -> Image.Image:
-    strip = Image.new("RGB", (_PATCHES * (_PATCH + 2) - 2, _PATCH), "white")
+def patch_strip(patches: list[Image.Image]) -> Image.Image:
+    strip = Image.new("RGB", (PATCHES * (_PATCH + 2) - 2, _PATCH), "white")
     for i, patch in enumerate(patches):
         strip.paste(patch, (i * (_PATCH + 2), 0))
     return strip

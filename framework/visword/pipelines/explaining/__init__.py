@@ -1,0 +1,1 @@
+"""Why a model gives an image its score."""
