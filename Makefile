@@ -1,14 +1,19 @@
-# Each target does its own set-up, in .venv.
+# Each target does its own set-up, in .venv. The dino example, which needs torch, has .venv-dino.
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+DINO := $(BIN:.venv/%=.venv-dino/%)
+SITE := -c "import sysconfig; print(sysconfig.get_path('purelib'))"
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-dino lint benchmark
 
 demo: .venv/installed
 	$(BIN)/visword demo
 
 test: .venv/installed-test
 	$(BIN)/python -m pytest
+
+test-dino: .venv-dino/installed
+	$(DINO)/python -m pytest examples/visword-dino
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .
@@ -26,4 +31,12 @@ benchmark:
 
 .venv/installed-%: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+# It sees the packages of .venv, which so stays without torch. Few of torch's files are ever imported.
+.venv-dino/installed: examples/visword-dino/pyproject.toml | .venv/installed-test
+	$(PYTHON) -m venv .venv-dino
+	echo "import site; site.addsitedir(r'$$($(BIN)/python $(SITE))')" > "$$($(DINO)/python $(SITE))/visword.pth"
+	$(DINO)/python -m pip install --quiet --no-compile torch==2.13.0
+	$(DINO)/python -m pip install --quiet --no-compile --editable "examples/visword-dino[test]"
 	touch $@

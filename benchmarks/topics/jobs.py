@@ -1,17 +1,15 @@
 """From files to predictions on Scene-15: `visword train` then `visword predict`, against the glue."""
 
-import csv
 import subprocess
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import mean
 from tempfile import TemporaryDirectory
 
 from harness.catalog import FOLDER
-from harness.data import image_files, scene15
-from harness.processes import VISWORD, Finished, measure, set_options
+from harness.data import scene15
+from harness.predictions import scored
+from harness.processes import VISWORD, measure, set_options
 from harness.results import CannotRun, Result, Row
 
 
@@ -46,30 +44,15 @@ def _job(recipe: str, *, step: int, sizes: list[int], words: int, rounds: int) -
     def ours(folder: Path) -> Result:
         model, table = folder / "model.vw", folder / "visword.csv"
         training = measure(VISWORD, "train", recipe, train, "-o", model, *our_options)
-        return _result(table, training, measure(VISWORD, "predict", model, test, "-o", table))
+        return scored(table, test, training, measure(VISWORD, "predict", model, test, "-o", table))
 
     def theirs(folder: Path) -> Result:
         table = folder / "glue.csv"
         script = (sys.executable, FOLDER / "run_glue.py")
-        return _result(table, measure(*script, recipe, train, test, "-o", table, *glue_options))
+        return scored(table, test, measure(*script, recipe, train, test, "-o", table, *glue_options))
 
     with TemporaryDirectory() as name:
         ours(Path(name))
         runs = [(ours(Path(name)), theirs(Path(name))) for _ in range(rounds)]
     our_best, their_best = (min(side, key=lambda run: run.seconds) for side in zip(*runs, strict=True))
     return Row(f"{recipe}, train then predict", our_best, "glue", their_best)
-
-
-def _result(table: Path, *processes: Finished) -> Result:
-    seconds, peak = sum(p.seconds for p in processes), max(p.peak_bytes for p in processes)
-    return Result(seconds, f"{100 * _mean_per_class_accuracy(table):.1f} %", peak)
-
-
-def _mean_per_class_accuracy(table: Path) -> float:
-    """An image without a prediction counts as wrong."""
-    with table.open(newline="", encoding="utf-8-sig") as file:
-        predicted = {Path(row["path"]).parts[-2:]: row["label"] for row in csv.DictReader(file)}
-    hits = defaultdict(list)
-    for image in image_files(scene15() / "test"):
-        hits[image.parent.name].append(predicted.get(image.parts[-2:]) == image.parent.name)
-    return mean(map(mean, hits.values()))
