@@ -37,6 +37,9 @@ class Codes(ABC):
     @abstractmethod
     def to_dense(self) -> np.ndarray: ...
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.to_dense(), dtype, copy=copy)
+
     def accumulate(self, cells: Cells, reduction: Reduction) -> Matrix:
         """One new float32 row for each cell: the sum or maximum of its keypoints' codes, or zeros."""
         return DenseCodes(self.to_dense()).accumulate(cells, reduction)

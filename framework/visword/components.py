@@ -3,15 +3,21 @@
 import copy
 import dataclasses
 import inspect
+import sys
 import typing
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, Self, TypeVar
 
+from visword.diagrams import diagram
 from visword.errors import NotFittedError, RecipeError, suggest
 
 R = TypeVar("R")
+
+#: True within `call`, whose callers vouch for their arguments. Stages then do not check them again.
+input_is_checked = ContextVar("input_is_checked", default=False)
 
 
 def param(
@@ -52,7 +58,9 @@ def parameters(cls: type) -> Mapping[str, Parameter]:
 
 @cache
 def _parameters(cls: Any) -> Mapping[str, Parameter]:
-    hints = typing.get_type_hints(cls)
+    if "_hints" not in vars(cls):  # a script's class goes to other processes without the names that its types use
+        cls._hints = typing.get_type_hints(cls)
+    hints = cls._hints
     fields = [field for field in dataclasses.fields(cls) if field.init]
     if "__dataclass_fields__" not in vars(cls):
         for name in inspect.get_annotations(cls):
@@ -62,7 +70,7 @@ def _parameters(cls: Any) -> Mapping[str, Parameter]:
         field.name: Parameter(
             field.name,
             hints[field.name],
-            field.default if field.default_factory is dataclasses.MISSING else field.default_factory(),
+            _default(field),
             field.metadata.get("doc", ""),
             field.metadata.get("bounds", {}),
         )
@@ -70,9 +78,16 @@ def _parameters(cls: Any) -> Mapping[str, Parameter]:
     }
 
 
+def _default(field: Any) -> Any:
+    value = field.default_factory() if callable(field.default_factory) else field.default
+    return dataclasses.MISSING if isinstance(value, type(dataclasses.MISSING)) else value  # pickling copies MISSING
+
+
 @dataclass(kw_only=True)
 class Component:
     """The constructor only stores. What `fit` learns goes into attributes that end in an underscore."""
+
+    __slots__ = ("__dict__", "__weakref__", "_derived")  # what is derived stays out of `vars` and pickles
 
     #: The registry's section for this class. Empty for the engine's own groups of settings.
     kind: ClassVar[str] = ""
@@ -84,7 +99,8 @@ class Component:
         """Parameters by name. With `deep`, also those of parts: `coder__sigma`, `normalize__0__power`."""
         found = {name: getattr(self, name) for name in parameters(type(self))}
         if deep:
-            for path, part in self.parts():
+            foreign = [((name,), value) for name, value in found.items() if is_foreign(value)]
+            for path, part in (*self.parts(), *foreign):
                 prefix = "__".join(map(str, path))
                 found[prefix] = part
                 found.update({f"{prefix}__{name}": value for name, value in part.get_params().items()})
@@ -102,6 +118,7 @@ class Component:
         if values:
             for name in self.state():
                 delattr(self, name)
+            vars(self).pop("n_features_in_", None)
             vars(self).update(changed.get_params(deep=False))
         return self
 
@@ -116,22 +133,43 @@ class Component:
 
     def state(self) -> dict[str, Any]:
         """What `fit` learned. A model stores it: arrays, plain values, and lists and dicts of those."""
-        own = parameters(type(self))
+        own = (*parameters(type(self)), "n_features_in_")
         return {k: v for k, v in vars(self).items() if k[-1] == "_" and k[0] != "_" and k not in own}
 
     def derived(self, build: Callable[[Any], R], source: Any) -> R:
         """`build(source)`, kept until `source` is another object: a fast layout of learned state, say."""
-        kept = vars(self).setdefault("_derived", {})
+        if (kept := getattr(self, "_derived", None)) is None:
+            kept = self._derived = dict[Any, Any]()
         if build not in kept or kept[build][0] is not source:
             kept[build] = (source, build(source))
         return kept[build][1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self).copy()
+
+    def _repr_html_(self) -> str:
+        return diagram(self)
 
     if not typing.TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
             if name[-1] == "_" and name[0] != "_" and not self.state():
-                raise NotFittedError(f"This {type(self).__name__} is not fitted: call fit first.")
+                raise not_fitted(type(self).__name__)
             return object.__getattribute__(self, name)
+
+
+def not_fitted(name: str) -> NotFittedError:
+    """The error, which is scikit-learn's too where a program could be catching that."""
+    message = f"This {name} is not fitted: call fit first."
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), "NotFittedError", None)
+    if theirs is None:
+        return NotFittedError(message)
+    return type("NotFittedError", (NotFittedError, theirs), {"__reduce__": lambda _: (not_fitted, (name,))})(message)
+
+
+def is_foreign(value: Any) -> bool:
+    """Whether it is an estimator of scikit-learn's kind, and no component."""
+    return hasattr(value, "get_params") and not isinstance(value, Component | type)
 
 
 def _changed(current: Any, path: list[str], value: Any) -> Any:
@@ -139,6 +177,10 @@ def _changed(current: Any, path: list[str], value: Any) -> Any:
         return value
     if isinstance(current, Component):
         return dataclasses.replace(current).set_params(**{"__".join(path): value})
+    if is_foreign(current):
+        from sklearn.base import clone
+
+        return clone(current).set_params(**{"__".join(path): value})
     items = list(current)
     items[int(path[0])] = _changed(items[int(path[0])], path[1:], value)
     return items
@@ -147,7 +189,11 @@ def _changed(current: Any, path: list[str], value: Any) -> Any:
 def call(method: Callable[..., R], *args: Any, **offers: Any) -> R:
     """Call a stage's method, with those of the offered keywords that it names."""
     named = _argument_names(getattr(method, "__func__", method))
-    return method(*args, **{name: value for name, value in offers.items() if name in named})
+    token = input_is_checked.set(True)
+    try:
+        return method(*args, **{name: value for name, value in offers.items() if name in named})
+    finally:
+        input_is_checked.reset(token)
 
 
 def takes(method: Callable[..., Any], extra: str) -> bool:

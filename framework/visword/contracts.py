@@ -4,6 +4,8 @@ A method gets the arguments in its signature here. It gets the extras that its d
 names them. Every method but `fit` is called from several threads at once, and leaves its inputs unchanged.
 """
 
+import copy
+import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +13,15 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from visword.components import Component, call, learned, param
+from visword import guards
+from visword.components import call, learned, param
 from visword.dots import dot_products
 from visword.errors import DataError, RecipeError, ViswordError
+from visword.estimators import Estimator, Transformer
 from visword.features import Features, Keypoints
 from visword.locking import serialize
 from visword.matrices import Matrix, as_matrix
+from visword.rows import as_labels, distances
 
 if TYPE_CHECKING:
     from visword.codes import Codes
@@ -36,7 +41,7 @@ class Traits:
         return replace(self, **changes)
 
 
-class Stage(Component, ABC):
+class Stage(Estimator, ABC):
     """A step of a pipeline."""
 
     #: Whether the stage understands packed bits.
@@ -59,7 +64,15 @@ class Stage(Component, ABC):
 
     @property
     def learns(self) -> bool:
-        return type(self).fit is not Stage.fit
+        return inspect.unwrap(type(self).fit) is not Stage.fit
+
+    def accepts(self, **traits: Any) -> bool:
+        """Whether the stage can work on rows with these traits."""
+        try:
+            self.check(Traits(**traits))
+        except RecipeError:
+            return False
+        return self.accepts_binary or not traits.get("binary")
 
 
 class Preprocessor(Stage):
@@ -101,10 +114,11 @@ class Descriptor(Stage):
         return [self.describe(*pair) for pair in zip(images, keypoints, strict=True)]
 
 
-class Transform(Stage):
+class Transform(Transformer, Stage):
     """Maps descriptors under `project`, and image vectors under `normalize`."""
 
     kind = "transform"
+    _guards: ClassVar = {"fit": guards.training_rows, "transform": guards.new_rows}
 
     @abstractmethod
     def transform(self, X: Matrix) -> Matrix:
@@ -112,10 +126,11 @@ class Transform(Stage):
 
 
 @dataclass(kw_only=True)
-class Vocabulary(Stage):
+class Vocabulary(Transformer, Stage):
     """`fit` gets a sample of descriptors, and sets `words_`, one row a word."""
 
     kind = "vocabulary"
+    _guards: ClassVar = {"fit": guards.sample, "transform": guards.new_rows}
 
     words: int = param(200, "Number of words.", ge=1)
     samples: int = param(100_000, "Descriptors to learn from; at least ten a word are drawn.", ge=1)
@@ -124,6 +139,17 @@ class Vocabulary(Stage):
 
     @abstractmethod
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self: ...
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        """The distance from each row to each word: Euclidean, or Hamming's for packed bits."""
+        return distances(X, self.words_)
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """The number of each row's nearest word."""
+        return self.transform(X).argmin(axis=1)
+
+    def accepts(self, **traits: Any) -> bool:
+        return not traits.get("sparse") and super().accepts(**traits)
 
     def require_enough(self, descriptors: int, prefix: str = "") -> None:
         if descriptors < self.words:
@@ -143,6 +169,7 @@ class Coder(Stage):
 
     kind = "coder"
     needs_vocabulary: ClassVar[bool] = True
+    _guards: ClassVar = {"encode": guards.descriptors}
 
     def check(self, given: Traits) -> Traits:
         return Traits()
@@ -156,6 +183,7 @@ class Pooler(Stage):
     """Its `fit`, if it has one, gets a (codes, keypoints) pair for each sampled image."""
 
     kind = "pooler"
+    _guards: ClassVar = {"pool": guards.placed_codes}
 
     def check(self, given: Traits) -> Traits:
         return given.but(width=None)
@@ -219,6 +247,7 @@ class Classifier(Stage):
     kind = "classifier"
     #: Whether it compares vectors through `self.gram`, and so through the recipe's kernel.
     uses_kernel: ClassVar[bool] = False
+    _guards: ClassVar = {"fit": guards.labelled_rows, "class_scores": guards.new_rows}
 
     classes_: np.ndarray
     _kernel: Kernel | None = None
@@ -236,6 +265,15 @@ class Classifier(Stage):
 
     def predict(self, X: Matrix) -> np.ndarray:
         return self.classes_[self.class_scores(X).argmax(axis=1)]
+
+    def score(self, X: Matrix, y: Any) -> float:
+        """The share of rows that are labelled correctly."""
+        found = self.predict(X)
+        return float(np.mean(found == as_labels(y, len(found))))
+
+    def __sklearn_clone__(self) -> Self:
+        fresh = type(self)(**copy.deepcopy(self.get_params(deep=False)))
+        return fresh if self._kernel is None else fresh.with_kernel(self._kernel)
 
     def with_kernel(self, kernel: Kernel | None) -> Self:
         self._kernel = kernel

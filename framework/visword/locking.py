@@ -7,13 +7,23 @@ from functools import wraps
 from typing import Any
 
 
+class _Lock:
+    """A copy in another process gets a lock of its own, so a script's class can be sent there."""
+
+    def __init__(self) -> None:
+        self.held = threading.RLock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Lock, ()
+
+
 def serialize(cls: Any, contract: type) -> None:
     """Put a lock around the methods of `contract` that `cls` implements.
 
     The lock is the class's and its subclasses', since what is unsafe is often a library's global state.
     """
     if not hasattr(cls, "_lock"):
-        cls._lock = threading.RLock()
+        cls._lock = _Lock()
     for name in dir(contract):
         method = inspect.getattr_static(cls, name)
         if name[0] != "_" and inspect.isfunction(method) and method is not inspect.getattr_static(contract, name):
@@ -23,7 +33,7 @@ def serialize(cls: Any, contract: type) -> None:
 def _locked(method: Callable[..., Any], lock: Any) -> Callable[..., Any]:
     @wraps(method)
     def locked(*args: Any, **kwargs: Any) -> Any:
-        with lock:
+        with lock.held:
             return method(*args, **kwargs)
 
     return locked

@@ -128,7 +128,7 @@ def test_refusals():
         Fisher().check(Traits(), KMeans())
     X = blobs(0, 50, 4)
     for wrong in (lambda: Fisher().encode(X[:, :3], GMM(words=2).fit(X)), lambda: PCA().fit(X).transform(X[:, :3])):
-        with pytest.raises(ViswordError, match="4 values"):
+        with pytest.raises(ViswordError, match=r"4 (values|features)"):
             wrong()
 
 

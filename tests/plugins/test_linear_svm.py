@@ -108,7 +108,7 @@ def test_stopping_early_is_reported(monkeypatch):
 
 
 def test_vectors_of_another_width_are_refused():
-    with pytest.raises(visword.ViswordError, match="4 values"):
+    with pytest.raises(visword.ViswordError, match="expecting 4 features"):
         LinearSVM().fit(*blobs(20, 4)).predict(np.zeros((1, 5)))
 
 

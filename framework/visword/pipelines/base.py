@@ -11,8 +11,10 @@ from visword.contracts import Preprocessor
 from visword.errors import RecipeError, warn
 from visword.outputs import AnyPath, check_output
 from visword.pipelines.modelfile import write_model
+from visword.pipelines.souvenirs import for_file
 from visword.readers.images import ImageInfo, ReadSettings
 from visword.recipes.building import build, to_spec
+from visword.recipes.foreign import require_storable
 
 
 @dataclass(kw_only=True)
@@ -69,8 +71,9 @@ class Pipeline(Component):
 
     def save(self, path: AnyPath, *, force: bool = False) -> Self:
         """Write the fitted model. Only with `force` does it replace a file that is not a model."""
+        require_storable(self.fitted_)
         check_output(path, "model", force=force)
-        write_model(path, self.fitted_.to_recipe(), self.fitted_)
+        write_model(path, self.fitted_.to_recipe(), for_file(self.fitted_, path))
         return self
 
     def connect(self) -> None:

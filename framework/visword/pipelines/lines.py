@@ -181,7 +181,7 @@ def project_with(transform: Transform, features: Features) -> Features:
 
 def normalized(transforms: Sequence[Transform], vectors: Matrix) -> Matrix:
     for transform in transforms:
-        vectors = as_matrix(timed("normalize", transform.transform, vectors))
+        vectors = as_matrix(timed("normalize", call, transform.transform, vectors))
     return vectors
 
 

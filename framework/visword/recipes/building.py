@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from dataclasses import MISSING
 from typing import Any, TypeVar
 
-from visword.components import Component, Parameter, parameters
-from visword.contracts import KINDS
+from visword.components import Component, Parameter, is_foreign, parameters
+from visword.contracts import KINDS, Classifier
 from visword.errors import RecipeError, UnknownSetting, suggest
-from visword.recipes.values import checked, expectation, is_optional, part_type, plain
+from visword.recipes.foreign import ForeignClassifier, changed_estimator
 from visword.registry import registry
+from visword.values import checked, expectation, is_optional, part_type, plain
 
 C = TypeVar("C", bound=Component)
 
@@ -42,6 +43,8 @@ def build(base: type[C], spec: Any, packages: Packages | None = None) -> C:
 
 def to_spec(part: Component) -> dict[str, Any]:
     """The recipe data of a component, with every default filled in."""
+    if isinstance(part, ForeignClassifier):
+        return {"name": part.estimator}
     spec: dict[str, Any] = {"name": registry().name_of(registry().entry_of(type(part)))} if part.kind else {}
     return spec | {name: to_data(value) for name, value in part.get_params(deep=False).items()}
 
@@ -59,9 +62,9 @@ def _class_and_values(base: type[C], spec: Any, packages: Packages) -> tuple[Any
     noun = base.kind or "group of settings"
     if isinstance(spec, base):
         return type(spec), spec.get_params(deep=False)
-    if isinstance(spec, type) and issubclass(spec, base):
+    if isinstance(spec, type) and (issubclass(spec, base) or (base is Classifier and hasattr(spec, "predict"))):
         raise RecipeError(f"expected a {noun}, got its class. Write {spec.__name__}().")
-    if isinstance(spec, str) and base.kind:
+    if (isinstance(spec, str) and base.kind) or (base is Classifier and is_foreign(spec)):
         spec = {"name": spec}
     if not isinstance(spec, Mapping):
         raise RecipeError(f"expected a {noun}, got {spec!r:.80}.")
@@ -71,6 +74,8 @@ def _class_and_values(base: type[C], spec: Any, packages: Packages) -> tuple[Any
     if "name" not in values:
         names = ", ".join(entry.name for entry in registry().entries(base.kind))
         raise RecipeError(f"expected the name of a {noun} ({names}), as in {{name: …}}, got {values!r:.80}.")
+    if base is Classifier and is_foreign(values["name"]):
+        return ForeignClassifier, {"estimator": changed_estimator(values.pop("name"), values)}
     name = str(values.pop("name"))
     pinned = f"{packages.get((base.kind, name))}:{name}"
     with under(*(["name"] if values else [])):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from visword.components import is_foreign
 from visword.errors import RecipeError, UnknownSetting, suggest
 from visword.recipes.parsing import MAX_BYTES, MAX_DEPTH, Key, dump_value, parse
 from visword.registry import registry
@@ -168,7 +169,7 @@ def _item(holder: Any, step: Any) -> Any:
 
 def _as_mapping(value: Any) -> dict[str, Any]:
     """A stage's settings, also if it was given as a bare name."""
-    return value if isinstance(value, dict) else {"name": value} if isinstance(value, str) else {}
+    return value if isinstance(value, dict) else {"name": value} if isinstance(value, str) or is_foreign(value) else {}
 
 
 def _merged(old: Any, new: Any) -> Any:
