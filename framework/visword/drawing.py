@@ -43,7 +43,7 @@ def draw_points(ground: Image.Image, xy: np.ndarray, size: np.ndarray, angle: np
     pen = ImageDraw.Draw(ground)
     for x, y in np.unique(np.rint(xy), axis=0).tolist():
         pen.rectangle((x, y, x + 1, y + 1), (255, 220, 0))
-    room = int(0.3 * ground.width * ground.height / max(np.square(size).sum() / max(len(size), 1), 1))
+    room = int(0.3 * ground.width * ground.height / max(np.median(size) if len(size) else 1, 1) ** 2)
     outline = np.array([0, 1, 1 + 1j, -1 + 1j, -1 - 1j, 1 - 1j, 1]) / 2
     for i in np.random.default_rng(0).permutation(len(xy))[: np.clip(room, 1, _OUTLINES)]:
         corners = complex(*xy[i]) + outline * size[i] * np.exp(1j * angle[i])

@@ -11,6 +11,7 @@ from PIL import Image
 import visword
 from samples import stripes, write_dataset
 from visword.pipelines.explaining import neighbors
+from visword.pipelines.explaining.explanation import spread
 from visword.recipes.documents import open_recipe
 
 ADDITIVE = ["accurate", "bow", "fisher", "llc", "pmk", "scspm", "spm", "vlad"]
@@ -117,6 +118,18 @@ def test_the_heat_lies_on_the_class(data, name, changes, exact):
     why = train(data, name, **changes).explain(halves(), "across")
     assert why.exact == exact and (why.bias is not None) == exact
     assert why.heat[:, :45].sum() > why.heat[:, 45:].sum()
+
+
+def test_evidence_covers_its_square_within_the_image():
+    heat = spread(visword.Keypoints.at([[1, 0], [3.5, 2.5]], (6, 4), size=2), np.array([3.0, -4.0]))
+    expected = np.zeros((4, 6))
+    expected[:2, :3], expected[2:, 3:5] = np.outer([1, 0.5], [0.5, 1, 0.5]), -1
+    np.testing.assert_allclose(heat, expected, atol=1e-12)
+
+
+def test_a_model_that_kept_nothing_of_its_training_is_explained_all_the_same():
+    why = visword.load(Path(__file__).parents[1] / "stored/format1-spm.vw").explain(halves())
+    assert why.exact and not why.neighbors and "keeps nothing" in why.note
 
 
 def test_other_peoples_stages(data):

@@ -40,7 +40,7 @@ class View:
         return self.value[which]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        value = self.value.xy if isinstance(self.value, Keypoints) else self.value
+        value: Any = self.value.xy if isinstance(self.value, Keypoints) else self.value
         value = value.to_dense() if isinstance(value, Codes) else value.toarray() if is_sparse(value) else value
         return np.array(value, dtype) if copy else np.asarray(value, dtype)
 

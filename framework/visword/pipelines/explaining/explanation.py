@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -145,18 +146,23 @@ def explain(model: Any, source: Source, label: Any, data: Any) -> Explanation:
             bias, parts = exact_evidence(fitted, traces, encoded.vector, number)
         except NotAdditive as refusal:
             reason, parts = str(refusal), occlusion_evidence(fitted, traces, number)
-        neighbors, note = nearest_images(model, encoded.vector, data)
+        neighbors, note = nearest_images(model, encoded.vector, sum(len(p) for sides in parts for p in sides), data)
     return Explanation(model, source, classes[number], scores, bias, reason, traces, parts, neighbors, note)
 
 
 def spread(keypoints: Keypoints, evidence: np.ndarray) -> np.ndarray:
     """Each keypoint's evidence, laid evenly over the pixels of its square that lie in the image."""
     size, half = np.array(keypoints.image_size), keypoints.size[:, None] / 2
-    first = np.rint(keypoints.xy + 0.5 - half).clip(0, size - 1).astype(np.intp)
-    last = np.rint(keypoints.xy + 0.5 + half).clip(first + 1, size).astype(np.intp)
-    density, steps = evidence / (last - first).prod(axis=1), np.zeros(size[::-1] + 1)
-    for ys, xs, sign in ((first, first, 1), (first, last, -1), (last, first, -1), (last, last, 1)):
-        np.add.at(steps, (ys[:, 1], xs[:, 0]), sign * density)
-    heat = steps.cumsum(axis=0, out=steps).cumsum(axis=1, out=steps)[:-1, :-1]
-    heat[np.abs(heat) < 1e-12 * np.abs(density).max(initial=0)] = 0  # what rounding leaves outside the squares
+    centres = keypoints.xy.astype(float) + 0.5
+    first = (centres - half).clip(0, size - 1)
+    last = (centres + half).clip(first + 1, size)
+    density, steps = evidence / (last - first).prod(axis=1), np.zeros(size[::-1] + 2)
+    # The heat is the running sum of steps at the squares' corners. An edge within a pixel steps up in two parts.
+    edges = []
+    for edge, sign in ((first, 1), (last, -1)):
+        edges += [(edge.astype(np.intp), sign * (1 - edge % 1)), (edge.astype(np.intp) + 1, sign * (edge % 1))]
+    for (ys, down), (xs, across) in product(edges, repeat=2):
+        np.add.at(steps, (ys[:, 1], xs[:, 0]), density * down[:, 1] * across[:, 0])
+    heat = steps.cumsum(axis=0, out=steps).cumsum(axis=1, out=steps)[:-2, :-2]
+    heat[np.abs(heat) < 1e-10 * np.abs(density).max(initial=0)] = 0  # what rounding leaves outside the squares
     return heat

@@ -19,7 +19,8 @@ from visword.readers.images import ReadSettings, Source, inspect_image
 from visword.readers.listing import Lister, lister_of
 
 NEIGHBORS = 12
-_CANDIDATES = 48
+# The images that are encoded again: fewer where they would have more than so many keypoints in all.
+_CANDIDATES, _FEWEST, _KEYPOINTS = 48, 16, 500_000
 
 # The search lists at most so many files and folders. It opens those with a fitting name, and of others so many bytes,
 # where no file counts for less than `_OPENING`.
@@ -32,7 +33,7 @@ class Neighbor(NamedTuple):
     similarity: float  #: the cosine in the space of the model's kernel
 
 
-def nearest_images(model: Any, vector: Matrix, data: Any) -> tuple[list[Neighbor], str | None]:
+def nearest_images(model: Any, vector: Matrix, keypoints: int, data: Any) -> tuple[list[Neighbor], str | None]:
     """The nearest first, and a sentence on what could not be found."""
     fitted = model.fitted_
     souvenirs = vars(fitted).get("souvenirs_")
@@ -43,8 +44,8 @@ def nearest_images(model: Any, vector: Matrix, data: Any) -> tuple[list[Neighbor
         where = f"are no longer in {souvenirs['folder']}" if souvenirs["folder"] else "have no known folder"
         return [], f"The training images {where}. {cure}"
     data, settings = souvenirs["folder"] if data is None else data, fitted.read_settings()
-    order = likeliest(souvenirs, vector)
-    wanted = order[np.sort(np.unique(souvenirs["digests"][order], return_index=True)[1])][:_CANDIDATES]
+    order, count = likeliest(souvenirs, vector), min(max(_KEYPOINTS // keypoints, _FEWEST), _CANDIDATES)
+    wanted = order[np.sort(np.unique(souvenirs["digests"][order], return_index=True)[1])][:count]
     found = _find(souvenirs, wanted, _listed(data, settings), settings)
     encoded = {i: item.vector for i, item in zip(found, model.encode(found.values()), strict=True) if not item.error}
     where = f"in {os.fspath(data)}" if isinstance(data, str | os.PathLike) else "among those given"
@@ -64,7 +65,7 @@ def _listed(data: Any, settings: ReadSettings) -> Sequence[Source]:
     if isinstance(data, str | os.PathLike):
         if os.path.isdir(data):
             return list(filter(None, islice(_walk(os.fspath(data), lister_of(settings.descriptors)), _LISTED)))
-        data = read_dataset(data)
+        data = read_dataset(data, descriptors=settings.descriptors)
     return data.paths if isinstance(data, Dataset) else as_sources(data)
 
 
