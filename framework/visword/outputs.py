@@ -45,7 +45,7 @@ def _table(columns: Sequence[str]) -> Callable[[Path], bool]:
 
 def _is_predictions(path: Path) -> bool:
     # A column that the user added, after however many classes, makes the table theirs.
-    own = "|".join(",".join(columns) for columns in (PREDICTION_COLUMNS, GROUP_COLUMNS))
+    own = "|".join(",".join(columns) for columns in (PREDICTION_COLUMNS, PREDICTION_COLUMNS[:3], GROUP_COLUMNS))
     probability = f'{PROBABILITY_PREFIX}[^,"\r\n]*|"{PROBABILITY_PREFIX}(?:[^"]|"")*"'
     return _starts(f"(?:{own})(?:,(?:{probability}))*\n", 1 << 20)(path)
 

@@ -71,7 +71,7 @@ class Training:
     labels: np.ndarray | None
     groups: np.ndarray | None
     #: Whether the model is thrown away once it is scored, and so needs to learn nothing but the labels.
-    trial: bool = False
+    trial: bool = field(default=False, kw_only=True)
 
     @cached_property
     def numbers(self) -> Any:

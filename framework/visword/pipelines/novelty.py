@@ -7,6 +7,9 @@ of two squared distances:
 - one with each column in units of its spread, which notices words that training seldom used.
 
 The limits come from training images that were held out of the means and spreads.
+
+In wide vectors all distances are much alike, and noise passes both. It uses few words, so a vector is also far
+if its breadth, ‖x‖₁ / ‖x‖₂, is well under that of nearly all training vectors.
 """
 
 from typing import NamedTuple
@@ -21,6 +24,8 @@ _COLUMNS = 4999
 _FOLDS = 5
 #: The share of ordinary images that each of the two distances may call far.
 _FALSE_ALARMS = 0.008
+#: The share of the breadth of the narrowest 1 % in training that is still ordinary.
+_NARROW = 0.7
 
 
 class Territory(NamedTuple):
@@ -28,10 +33,12 @@ class Territory(NamedTuple):
     means: np.ndarray  #: one row a class
     weights: np.ndarray  #: of the columns, in the second distance
     limits: np.ndarray  #: for each distance and class
+    least_breadth: float
 
     def is_far(self, vectors: Matrix) -> np.ndarray:
-        distances = _distances(_points(vectors, self.rooted), self.means, self.weights)
-        return (distances > self.limits[:, None]).all(axis=2).any(axis=0)
+        points = _points(vectors, self.rooted)
+        beyond = _distances(points, self.means, self.weights) > self.limits[:, None]
+        return beyond.all(axis=2).any(axis=0) | (_breadths(points, self.rooted) < self.least_breadth)
 
 
 def fit_territory(vectors: Matrix, y: np.ndarray, groups: np.ndarray, seed: int) -> Territory | None:
@@ -50,7 +57,10 @@ def fit_territory(vectors: Matrix, y: np.ndarray, groups: np.ndarray, seed: int)
     means, weights = _summary(list(sums.values()))
     limits = _limits(distances, np.concatenate([y[parts[fold]] for fold in held]), len(np.unique(groups[rows])))
     # Where a class is all copies of one image, rounding alone must not carry them past the limit.
-    return Territory(rooted, means, weights, limits + 1e-4 * _distances(means[:1] * 0, means, weights)[:, 0])
+    limits += 1e-4 * _distances(means[:1] * 0, means, weights)[:, 0]
+    breadths = np.concatenate([_breadths(part, rooted) for part in points.values()])
+    breadths = np.sort(breadths[breadths > 0] if breadths.any() else breadths)
+    return Territory(rooted, means, weights, limits, _NARROW * float(breadths[len(breadths) // 100]))
 
 
 def _limits(distances: np.ndarray, y: np.ndarray, groups: int) -> np.ndarray:
@@ -87,6 +97,11 @@ def _distances(points: np.ndarray, means: np.ndarray, weights: np.ndarray) -> np
     lengths = np.concatenate([np.square(points[i : i + 32]) @ both.T for i in range(0, len(points), 32)])
     distances = lengths[:, :, None] - 2 * products.reshape(len(points), 2, -1) + both @ np.square(means).T
     return np.maximum(distances, 0).transpose(1, 0, 2)
+
+
+def _breadths(points: np.ndarray, rooted: bool) -> np.ndarray:
+    sums = np.einsum("ij->i", points if rooted else np.abs(points))
+    return sums / np.maximum(np.sqrt(np.einsum("ij,ij->i", points, points)), 1e-30)
 
 
 def _points(vectors: Matrix, rooted: bool) -> np.ndarray:
