@@ -19,6 +19,7 @@ from visword.recipes import documents
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+SMALL = {b"words": 16, b"max_side": 96, b"pixels": 96 * 72}
 
 
 def blocks(page):
@@ -67,7 +68,7 @@ def workplace(files, tmp_path, monkeypatch):
 
     def parse_small(text, where):
         if Path(where).parent == Path(visword_recipes.__file__).parent:
-            text = re.sub(rb"max_side: \d+", b"max_side: 96", re.sub(rb"words: \d+", b"words: 16", text))
+            text = re.sub(rb"(words|max_side|pixels): \d+", lambda m: b"%s: %d" % (m[1], SMALL[m[1]]), text)
         return parse(text, where)
 
     monkeypatch.setattr(documents, "parse", parse_small)
