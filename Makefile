@@ -4,7 +4,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 DINO := $(BIN:.venv/%=.venv-dino/%)
 SITE := -c "import sysconfig; print(sysconfig.get_path('purelib'))"
 
-.PHONY: demo test test-dino lint benchmark
+.PHONY: demo test test-dino lint reference benchmark
 
 demo: .venv/installed
 	$(BIN)/visword demo
@@ -20,6 +20,9 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/installed
+	$(BIN)/python -m visword.reference > docs/reference.md
 
 benchmark:
 	$(PYTHON) benchmarks/run.py

@@ -7,6 +7,7 @@ import numpy as np
 import visword
 
 
+@visword.register("triangle")
 class Triangle(visword.Coder):
     """How much nearer than average each word is (Coates, Lee and Ng 2011)."""
 
@@ -17,13 +18,7 @@ class Triangle(visword.Coder):
         return np.maximum(0, distances.mean(axis=1, keepdims=True) - distances)
 
 
-@visword.hookimpl
-def visword_coders() -> dict[str, type]:
-    return {"triangle": Triangle}
-
-
 if __name__ == "__main__":
-    visword.register_plugin(sys.modules[__name__])
     folder = sys.argv[1] if len(sys.argv) > 1 else "visword-demo/images"
     for row in visword.compare("spm", folder, grid={"coder": ["vq", "triangle"]}).rows:
         print(f"{row.label}: {row.result.mean_per_class_accuracy:.1%}")

@@ -62,6 +62,9 @@ from .pixels import to_float as to_float
 from .pixels import to_grey as to_grey
 from .pixels import to_rgb as to_rgb
 from .pixels import to_uint8 as to_uint8
+from .postings import Match as Match
+from .postings import Postings as Postings
+from .postings import Signature as Signature
 from .readers.datasets import Dataset as Dataset
 from .readers.datasets import read_dataset as read_dataset
 from .readers.images import read_image as read_image

@@ -21,6 +21,7 @@ from visword.estimators import Estimator, Transformer
 from visword.features import Features, Keypoints
 from visword.locking import serialize
 from visword.matrices import Matrix, as_matrix
+from visword.postings import Match, Postings, Signature
 from visword.rows import as_labels, distances
 
 if TYPE_CHECKING:
@@ -176,7 +177,7 @@ class Coder(Stage):
 
     @abstractmethod
     def encode(self, X: np.ndarray, vocabulary: Any) -> "Codes | Matrix":
-        """One code for each descriptor: Codes, an array or a SciPy sparse matrix. Extra: `keypoints`."""
+        """One code for each descriptor: Codes, an array or a SciPy sparse matrix. Extras: `keypoints`, `query`."""
 
 
 class Pooler(Stage):
@@ -298,23 +299,34 @@ class DotProduct(Kernel):
 
 
 class Index(Stage):
+    """How documents are filed and scored. The engine keeps the inverted lists, in memory or on disk.
+
+    Its `fit`, if it has one, gets a (features, codes) pair for each sampled document, and may name `vocabulary`.
+    """
+
     kind = "index"
 
     @abstractmethod
-    def add(self, record: int, features: Features, codes: "Codes") -> None:
-        """Take in one image under its record number."""
+    def sign(self, features: Features, codes: "Codes", vocabulary: Any) -> Signature:
+        """A document's words, and what is filed under each. Extra: `query`, true for a query."""
 
     @abstractmethod
-    def search(self, features: Features, codes: "Codes", k: int) -> Sequence[tuple[int, float]]:
-        """At most `k` records with their scores, best first."""
+    def score(self, query: Signature, postings: Postings, scores: np.ndarray) -> None:
+        """Add each document's similarity to its place in the float32 `scores`. Norms are left to the engine."""
 
 
 class Verifier(Stage):
+    """Its `fit`, if it has one, gets the same as the index's."""
+
     kind = "verifier"
 
+    def keep(self, features: Features) -> Features:
+        """What `verify` needs of an image, as small as it can be: it is stored. Extras: `codes`, `query`."""
+        return features
+
     @abstractmethod
-    def verify(self, query: Features, candidate: Features) -> tuple[np.ndarray, np.ndarray] | None:
-        """The 3×3 map from query to candidate and the (n, 2) pairs of keypoints that fit it, if any do."""
+    def verify(self, query: Features, candidate: Features) -> Match | None:
+        """The best fit between what `keep` gave for two images, if there is any. Extra: `seed`."""
 
 
 class Segmenter(Stage):

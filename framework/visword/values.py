@@ -54,7 +54,7 @@ def is_optional(annotation: Any) -> bool:
 
 
 def expectation(parameter: Parameter) -> str:
-    bounds = " and ".join(f"{_BOUNDS[name]} {bound:,}" for name, bound in parameter.bounds.items())
+    bounds = " and ".join(f"{_BOUNDS[name]} {bound:,.15g}" for name, bound in parameter.bounds.items())
     return _describe(parameter.type, f" {bounds}" if bounds else "")
 
 
@@ -63,7 +63,7 @@ def _describe(annotation: Any, bounds: str) -> str:
         return " or ".join(_describe(option, bounds) for option in options)
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if _is_choice(annotation):
-        return "one of " + ", ".join(map(str, arguments))
+        return "one of " * (len(arguments) > 1) + ", ".join(map(str, arguments))
     if origin in (list, tuple, Sequence) and arguments:
         count = f"{len(arguments)} × " if origin is tuple and ... not in arguments else ""
         return f"a list of {count}({_describe(arguments[0], bounds)})"

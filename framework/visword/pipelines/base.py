@@ -1,7 +1,7 @@
 """What all pipelines share: settings, reading, and turning into recipes and model files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -43,7 +43,7 @@ class Pipeline(Component):
     task: ClassVar[str]
 
     seed: int = param(0, "Decides every random choice.", ge=0, lt=2**32)
-    read: Read = field(default_factory=Read)
+    read: Read = param(Read(), "How scientific files become pictures: page, channels and range.")
     preprocess: Sequence[Preprocessor] = param((), "Changes to each image, in order.")
     jobs: int | None = param(None, "Threads; all cores by default. It changes no result.", ge=-1)
 
