@@ -15,7 +15,7 @@ _CURE = 'Run `pip install ".[spams]"` in a clone of visword, or use the coder `s
 def require_spams() -> None:
     """Fail if SPAMS is not installed, without the cost of importing it."""
     if find_spec("spams") is None:
-        raise RecipeError(f"the SPAMS library is not installed. {_CURE}")
+        raise RecipeError(f"the SPAMS library is not installed. {_CURE}") from ModuleNotFoundError("spams")
 
 
 def import_spams() -> ModuleType:

@@ -1,5 +1,6 @@
 """The model file: a zip of `manifest.json` and `.npy` arrays. Nothing in it is code."""
 
+import io
 import json
 import zipfile
 from collections.abc import Callable, Iterator
@@ -73,13 +74,26 @@ def read_model(path: AnyPath, rebuild: Callable[[dict[str, Any], Packages], C]) 
             if why := registry().why_missing(*(needed[key] for key in ("kind", "name", "package", "version"))):
                 raise ModelError(f"{path} needs the {needed['kind']} '{needed['name']}' {why}.")
         fitted = rebuild(manifest["recipe"], {(c["kind"], c["name"]): c["package"] for c in manifest["components"]})
-        parts = dict(_walk(fitted))
-        for key, state in manifest["state"].items():
-            for name, value in state.items():
-                if name[0] == "_" or name[-1] != "_":
-                    raise ValueError(f"'{name}' is not learned state")
-                setattr(parts[key], name, _restore(value, archive))
+        _set_states(fitted, manifest["state"], archive)
         return fitted
+
+
+def transfer_state(fitted: Component, blank: Component) -> None:
+    """Give `blank` what a model file would keep of `fitted`, by way of the file's own format."""
+    arrays: dict[str, np.ndarray] = {}
+    states = json.loads(json.dumps(_states(fitted, arrays)))
+    with zipfile.ZipFile(io.BytesIO(), "w") as archive:
+        write_arrays(archive, arrays)
+        _set_states(blank, states, archive)
+
+
+def _set_states(blank: Component, states: dict[str, Any], archive: zipfile.ZipFile) -> None:
+    parts = dict(_walk(blank))
+    for key, state in states.items():
+        for name, value in state.items():
+            if name[0] == "_" or name[-1] != "_":
+                raise ValueError(f"'{name}' is not learned state")
+            setattr(parts[key], name, _restore(value, archive))
 
 
 @contextmanager

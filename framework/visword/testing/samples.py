@@ -1,0 +1,69 @@
+"""Small seeded inputs."""
+
+import numpy as np
+
+from visword.contracts import Traits
+from visword.features import Keypoints
+from visword.matrices import Matrix, as_matrix
+from visword.pixels import to_float
+
+WIDTH = 16
+IMAGE_SIZE = (96, 72)
+
+
+def image(seed: int, size: tuple[int, int] = IMAGE_SIZE) -> np.ndarray:
+    """Noisy coloured squares, which have corners, blobs and regions."""
+    rng, (width, height) = np.random.default_rng(seed), size
+    squares = rng.integers(20, 236, (height // 12 + 1, width // 12 + 1, 3)).repeat(12, axis=0).repeat(12, axis=1)
+    return (squares[:height, :width] + rng.integers(-6, 7, (height, width, 3))).astype(np.uint8)
+
+
+def images() -> dict[str, np.ndarray]:
+    return {
+        "an RGB uint8 image": image(0),
+        "a second RGB uint8 image": image(1),
+        "a grey uint8 image": image(2, (67, 101))[..., 1].copy(),
+        "an RGB float32 image": to_float(image(3, (81, 70))),
+        "a grey float32 image": to_float(image(4)[..., 1]),
+    }
+
+
+def bare_images() -> dict[str, np.ndarray]:
+    return {
+        "a 1×1 image": image(5, (1, 1))[..., 0].copy(),
+        "an image one pixel high": image(6, (90, 1)),
+        "an image two pixels wide": to_float(image(7, (2, 90))),
+        "an image of one colour": np.full((64, 64, 3), 128, np.uint8),
+        "a black image": np.zeros((64, 64), np.float32),
+    }
+
+
+def keypoints(count: int, size: tuple[int, int] = IMAGE_SIZE, seed: int = 0) -> Keypoints:
+    """Of many sizes and angles. The first two lie in the image's corners."""
+    rng = np.random.default_rng(seed)
+    xy = np.vstack([[0, 0], [1, 1], rng.random((count, 2))])[:count] * np.subtract(size, 1)
+    sides, angles = rng.uniform(8, 32, count), rng.uniform(0, 2 * np.pi, count)
+    return Keypoints.at(xy, size, size=sides, angle=angles, response=rng.random(count))
+
+
+def labels(count: int, classes: int = 3) -> np.ndarray:
+    return np.arange(count) % classes
+
+
+def rows(count: int, traits: Traits, seed: int = 0, classes: int = 3) -> Matrix:
+    """Rows with these traits, each near the centre of its class in `labels`."""
+    rng, centres = np.random.default_rng(seed), np.random.default_rng(100).random((classes, WIDTH))
+    values = (centres[labels(count, classes)] + rng.normal(0, 0.1, (count, WIDTH))).clip(0.2, 1) - 0.2
+    if traits.binary:
+        return (255 * values).astype(np.uint8)
+    return in_form(values - 0.3 * traits.signed, traits)
+
+
+def zeros(count: int, traits: Traits) -> Matrix:
+    return np.zeros((count, WIDTH), np.uint8) if traits.binary else in_form(np.zeros((count, WIDTH)), traits)
+
+
+def in_form(values: np.ndarray, traits: Traits) -> Matrix:
+    from scipy.sparse import csr_array
+
+    return as_matrix(csr_array(values) if traits.sparse else values)
