@@ -17,14 +17,15 @@ class HammingSearch:
         # With one word a column, the distances to many words are counted at once.
         self._columns = np.ascontiguousarray(_as_integers(words).T)
 
-    def nearest(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The nearest word of each row and its distance, each as one column."""
+    def nearest(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
+        """The `k` nearest words of each row, nearest first, and their distances."""
+        k = min(k, len(self.words))
         if X.dtype != np.uint8 or X.shape[1:] != self.words.shape[1:]:
             raise ViswordError(
                 f"The words are {self.words.shape[1]} bytes of packed bits each; "
                 f"the descriptors are {X.dtype} of shape {X.shape}."
             )
-        index, distance = np.empty((len(X), 1), np.int32), np.empty((len(X), 1), np.int32)
+        index, distance = np.empty((len(X), k), np.int32), np.empty((len(X), k), np.int32)
         _search(_as_integers(X), self._columns, index, distance)
         return index, distance
 
@@ -56,3 +57,8 @@ def _search(X: np.ndarray, columns: np.ndarray, index: np.ndarray, distance: np.
                 keys[j] = key = (keys[j] if d else j) + (bits << 32)
                 best = min(best, key)
         index[i, 0], distance[i, 0] = best & 0xFFFFFFFF, best >> 32
+        for rank in range(1, index.shape[1]):
+            last, best = best, 1 << 62
+            for j in range(len(keys)):
+                best = min(best, keys[j] if keys[j] > last else 1 << 62)
+            index[i, rank], distance[i, rank] = best & 0xFFFFFFFF, best >> 32
