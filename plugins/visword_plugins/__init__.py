@@ -101,5 +101,10 @@ def visword_segmenters() -> dict[str, str]:
     )
 
 
+@hookimpl
+def visword_verifiers() -> dict[str, str]:
+    return _offers("verifiers", ransac="RANSAC")
+
+
 def _offers(package: str, **classes: str) -> dict[str, str]:
     return {name: f"visword_plugins.{package}:{cls}" for name, cls in classes.items()}

@@ -15,7 +15,7 @@ class HammingSearch:
     def __init__(self, words: np.ndarray) -> None:
         self.words = words
         # With one word a column, the distances to many words are counted at once.
-        self._columns = np.ascontiguousarray(_as_integers(words).T)
+        self._columns = np.ascontiguousarray(as_integers(words).T)
 
     def nearest(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The `k` nearest words of each row, nearest first, and their distances."""
@@ -26,11 +26,11 @@ class HammingSearch:
                 f"the descriptors are {X.dtype} of shape {X.shape}."
             )
         index, distance = np.empty((len(X), k), np.int32), np.empty((len(X), k), np.int32)
-        _search(_as_integers(X), self._columns, index, distance)
+        _search(as_integers(X), self._columns, index, distance)
         return index, distance
 
 
-def _as_integers(rows: np.ndarray) -> np.ndarray:
+def as_integers(rows: np.ndarray) -> np.ndarray:
     """The bytes as 64-bit integers, padded with zeros to a multiple of four."""
     padded = np.zeros((len(rows), -(-rows.shape[1] // 32) * 32), np.uint8)
     padded[:, : rows.shape[1]] = rows
@@ -38,7 +38,7 @@ def _as_integers(rows: np.ndarray) -> np.ndarray:
 
 
 @intrinsic
-def _ones(typing: Any, bits: Any) -> Any:
+def count_ones(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
@@ -53,7 +53,7 @@ def _search(X: np.ndarray, columns: np.ndarray, index: np.ndarray, distance: np.
             wa, wb, wc, we = columns[d], columns[d + 1], columns[d + 2], columns[d + 3]
             best = 1 << 62
             for j in range(len(keys)):
-                bits = _ones(a ^ wa[j]) + _ones(b ^ wb[j]) + _ones(c ^ wc[j]) + _ones(e ^ we[j])
+                bits = count_ones(a ^ wa[j]) + count_ones(b ^ wb[j]) + count_ones(c ^ wc[j]) + count_ones(e ^ we[j])
                 keys[j] = key = (keys[j] if d else j) + (bits << 32)
                 best = min(best, key)
         index[i, 0], distance[i, 0] = best & 0xFFFFFFFF, best >> 32

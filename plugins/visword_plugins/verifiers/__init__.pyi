@@ -1,0 +1,1 @@
+from .ransac import RANSAC as RANSAC

@@ -1,0 +1,138 @@
+"""Geometric verification by guesses from single matches (Philbin et al. 2007), refined locally (Chum et al. 2003).
+
+Each keypoint is matched to the one whose bits are nearest. With r the ratio of that distance to the second
+nearest, a match weighs w = clip((0.95 − r) / 0.25, 0, 1). The evidence for a fit is
+
+    Σ over the cells of a grid on the smaller image of the largest w among the cell's inliers − what chance gives
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from visword import Features, Keypoints, Match, Verifier, ViswordError, learned, param
+from visword_plugins.verifiers import consensus
+from visword_plugins.verifiers.matching import nearest_with_ratio
+
+_MODELS = {"similarity": consensus.SIMILARITY, "affine": consensus.AFFINE, "homography": consensus.HOMOGRAPHY}
+_BITS = 256
+_SAMPLE = 30_000  # descriptors that the bits are learned from
+_WHITEN = 0.25
+_FEWEST = 4  # inliers of a fit
+_CELLS = 24  # along the side of the smaller image, if it is square
+_THINNEST = 0.03  # the least ratio of the inliers' width to their length
+_R0, _R1 = 0.95, 0.25
+
+
+@dataclass(kw_only=True)
+class RANSAC(Verifier):
+    """Fits a transform to one-to-one matches, and verifies it if distinctive ones agree in many places."""
+
+    accepts_binary = True
+
+    model: Literal["similarity", "affine", "homography"] = param("homography", "The richest transform to fit.")
+    tolerance: float = param(0.3, "Largest error of an inlier, as a share of its keypoint's size.", gt=0, le=2)
+    evidence: float = param(10.0, "Places with a distinctive inlier that a verified fit needs.", gt=0)
+
+    center_: np.ndarray = learned()
+    planes_: np.ndarray = learned()
+
+    def fit(self, X: Sequence[tuple[Features, Any]], y: Any = None, seed: int = 0) -> Self:
+        """Learn the planes whose sides give a real-valued descriptor its bits."""
+        step = 1 + sum(len(features.descriptors) for features, _ in X) // _SAMPLE
+        rows = np.concatenate([features.descriptors[::step] for features, _ in X])
+        width, random = rows.shape[1], np.random.default_rng(seed)
+        if rows.dtype == np.uint8:
+            self.center_, self.planes_ = np.empty(0, np.float32), np.empty((0, _BITS), np.float32)
+            return self
+        self.center_ = rows.sum(axis=0) / np.float32(max(len(rows), 1))
+        centered = rows - self.center_
+        variances, axes = np.linalg.eigh((centered.T @ centered).astype(np.float64))
+        # Partly whitened, the few strongest directions do not decide every bit.
+        gains = (variances / (variances.mean() or 1) + 0.3) ** -_WHITEN
+        turns = [np.linalg.qr(random.normal(size=(width, min(width, _BITS))))[0] for _ in range(0, _BITS, width)]
+        self.planes_ = ((axes * gains) @ axes.T @ np.hstack(turns)[:, :_BITS]).astype(np.float32)
+        return self
+
+    def keep(self, features: Features) -> Features:
+        keypoints, rows = features
+        if rows.dtype != np.uint8:
+            if rows.shape[1] != len(self.center_):
+                raise ViswordError(f"ransac was not fitted on real-valued descriptors of {rows.shape[1]} columns.")
+            rows = np.packbits((rows - self.center_) @ self.planes_ > 0, axis=1)
+        return Features(keypoints[:], rows)
+
+    def verify(self, query: Features, candidate: Features) -> Match | None:
+        if not query.descriptors.dtype == candidate.descriptors.dtype == np.uint8:
+            raise ViswordError("ransac verifies the features that its `keep` gives, not real-valued descriptors.")
+        if len(query.keypoints) <= len(candidate.keypoints):
+            return self._find(query, candidate)
+        # Most keypoints of the richer image have no partner, so the search starts from the poorer.
+        match = self._find(candidate, query)
+        return match and Match(np.linalg.inv(match.transform), match.pairs[:, ::-1], match.verified)
+
+    def _find(self, few: Features, many: Features) -> Match | None:
+        if len(few.keypoints) < _FEWEST:
+            return None
+        partners, ratios = nearest_with_ratio(few.descriptors, many.descriptors)
+        order = np.argsort(ratios.astype(np.float32), kind="stable")
+        # Of many matches to one keypoint, only the likeliest may vote.
+        order = order[_firsts(partners[order])]
+        first, second = few.keypoints[order], many.keypoints[partners[order]]
+        weights = np.clip((_R0 - ratios[order]) / _R1, 0, 1)
+        table, frames = self._table(first, second, weights)
+        H, agree = np.eye(3), np.zeros(len(order), bool)
+        consensus.find_consensus(table, _MODELS[self.model], H, agree)
+        inliers = np.flatnonzero(agree)
+        if len(inliers) < _FEWEST:
+            return None
+        for side in (first, second):
+            inliers = inliers[_one_a_cell(side.xy[inliers], side.size[inliers].min() / 8)]
+        if len(inliers) < _FEWEST or _is_thin(first.xy[inliers]) or _is_thin(second.xy[inliers]):
+            return None
+        transform = np.linalg.solve(frames[1], H @ frames[0])
+        pairs = np.column_stack([order[inliers], partners[order[inliers]]])
+        evidence = self._evidence(first, second, weights, inliers)
+        return Match(transform / transform[2, 2], pairs, bool(evidence >= self.evidence))
+
+    def _table(self, first: Keypoints, second: Keypoints, weights: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The matches as `consensus` takes them, with both images within ±1, and the two maps that put them there."""
+        frames = [_unit_frame(side.image_size) for side in (first, second)]
+        places = [side.xy.T * F[0, 0] + F[:2, 2:] for side, F in zip((first, second), frames, strict=True)]
+        sizes = np.maximum(second.size, 1) * frames[1][0, 0]
+        scales, turns = sizes / (np.maximum(first.size, 1) * frames[0][0, 0]), second.angle - first.angle
+        rest = scales * np.cos(turns), scales * np.sin(turns), self.tolerance * sizes, weights + 0.1
+        return np.ascontiguousarray(np.vstack([*places, *rest])), frames
+
+    def _evidence(self, first: Keypoints, second: Keypoints, weights: np.ndarray, inliers: np.ndarray) -> float:
+        """Inliers that crowd into one spot, as on a word that two pages share, count as few."""
+        scale = math.sqrt(second.xy[inliers].var(axis=0).sum() / first.xy[inliers].var(axis=0).sum())
+        area = min(math.prod(first.image_size), math.prod(second.image_size) / scale**2)
+        counted = inliers[_one_a_cell(first.xy[inliers], math.sqrt(area) / _CELLS)]
+        hit = np.minimum(math.pi * (self.tolerance * second.size) ** 2 / math.prod(second.image_size), 1)
+        return float(weights[counted].sum() - weights @ hit)
+
+
+def _unit_frame(size: tuple[int, int]) -> np.ndarray:
+    scale = 2 / max(size)
+    return np.array([[scale, 0, -scale * size[0] / 2], [0, scale, -scale * size[1] / 2], [0, 0, 1]])
+
+
+def _firsts(keys: np.ndarray) -> np.ndarray:
+    """Where each value first occurs, in order."""
+    return np.sort(np.unique(keys, return_index=True)[1])
+
+
+def _one_a_cell(xy: np.ndarray, side: float) -> np.ndarray:
+    cells = (xy / max(side, 1)).astype(np.int64)
+    return _firsts((cells[:, 0] << 32) + cells[:, 1])
+
+
+def _is_thin(xy: np.ndarray) -> bool:
+    """Points on one line leave a transform open."""
+    centered = xy - xy.mean(axis=0, dtype=np.float64)
+    (xx, both), (_, yy) = centered.T @ centered
+    return bool(xx * yy - both**2 <= (_THINNEST * (xx + yy)) ** 2)
