@@ -1,6 +1,6 @@
 """Writes a plugin package with one working component.
 
-A kind has a row in `EXAMPLES` and a template in `templates/kinds`, which sets `component`, `recipe` and `test`.
+A kind has a row in `EXAMPLES` and a template in `templates/kinds`, which sets `component`, `stages` and `test`.
 """
 
 import json
