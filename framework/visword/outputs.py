@@ -24,6 +24,8 @@ PROBABILITY_PREFIX = "p_"  # then the class, in the columns that follow either
 SPLIT_COLUMNS = ("split", "part", "path", "label", "group")
 REGION_COLUMNS = ("label", "area", "x0", "y0", "x1", "y1", "x", "y", "red", "green", "blue")
 SCORE_COLUMNS = ("setting", "path")  # then the measures
+OUTLINE_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
+SEARCH_COLUMNS = ("query", "rank", "path", "score", "verified", "inliers", "page", "mirrored", *OUTLINE_COLUMNS)
 RESULT_COLUMNS = ("setting", "split", "path", "label", "predicted", "correct")
 
 #: Temporary files being written now.
@@ -69,7 +71,8 @@ _IS_KIND = {
     "table of splits": _table(SPLIT_COLUMNS),
     "table of results": _table(RESULT_COLUMNS),
     "tuned recipe": _starts(RECIPE_MARK),
-    "table of scores": _table([*SCORE_COLUMNS, r"covering,[\w,]+"]),
+    "table of scores": _table([*SCORE_COLUMNS, r"(?:covering|map),[\w,]+"]),
+    "table of hits": _table(SEARCH_COLUMNS),
     "table of regions": _table(REGION_COLUMNS),
     "picture": _starts(f".*{PICTURE_MARK}"),
     "report": _starts(f".*{re.escape(REPORT_MARK)}"),

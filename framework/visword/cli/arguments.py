@@ -37,6 +37,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     _add_learning(commands)
     _add_applying(commands)
+    _add_searching(commands)
     _add_catalogue(commands)
     args, rest = parser.parse_known_args(argv)
     # Paths may follow an option as well as precede it.
@@ -72,13 +73,13 @@ def _add_learning(commands: Any) -> None:
         commands, "evaluate", "evaluate:evaluate", f"group skip-bad {_SHARED}", "score a recipe or a model"
     )
     evaluate.add_argument(
-        "recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, a model file, or a folder of finished segmentations"
+        "recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, a model, an index, or a folder of finished segmentations"
     )
     evaluate.add_argument(
         "datasets",
         metavar="DATA",
         nargs="*",
-        help=f"{_DATA}; with two, the second is the test set. For segmentation, images",
+        help=f"{_DATA}; with two, the second is the test set. For segmentation, images. For retrieval, images in groups",
     )
     evaluate.add_argument("--truth", metavar="DIR", help="true segmentations, matched to the images by name")
     evaluate.add_argument(
@@ -128,6 +129,18 @@ def _add_applying(commands: Any) -> None:
     segment.add_argument("--boundaries", action="store_true", help="write STEM.boundaries.png, white on black")
     segment.add_argument("--mean-colors", action="store_true", help="write STEM.colors.png, each region in its colour")
     segment.add_argument("--table", action="store_true", help="write STEM.regions.csv: area, box, centre and colour")
+
+
+def _add_searching(commands: Any) -> None:
+    search = _command(commands, "search", "search:search", "jobs force json", "find where else an image appears")
+    search.add_argument("index", metavar="INDEX")
+    search.add_argument("images", metavar="IMAGES", nargs="+", help="the queries: files, or folders of them")
+    search.add_argument("-k", type=int, default=10, metavar="N", help="results for each query (default: 10)")
+    search.add_argument("--box", metavar="X0,Y0,X1,Y1", help="search for this part, in pixels of the upright image")
+    search.add_argument("--page", type=int, metavar="N", help="the page of a multi-page query, from 0")
+    search.add_argument("--all", action="store_true", help="list every verified match, however many")
+    search.add_argument("--mirrored", action="store_true", help="find mirror images too")
+    search.add_argument("-o", "--output", metavar="FILE.csv|FILE.html", help="default: CSV on standard output")
 
 
 def _add_catalogue(commands: Any) -> None:

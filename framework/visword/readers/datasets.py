@@ -11,7 +11,7 @@ from visword.readers.labelled import Dataset
 from visword.readers.listing import IMAGE_EXTENSIONS, find_images, lister_of, some
 from visword.readers.tables import read_table
 
-__all__ = ["Dataset", "find_images", "read_dataset", "suggest_group_pattern"]
+__all__ = ["Dataset", "find_images", "read_dataset", "read_groups", "suggest_group_pattern"]
 
 
 def read_dataset(path: str | os.PathLike, *, group: str | None = None, descriptors: bool = False) -> Dataset:
@@ -38,6 +38,32 @@ def read_dataset(path: str | os.PathLike, *, group: str | None = None, descripto
     for note in data.notes:
         warn(note)
     return data
+
+
+def read_groups(path: str | os.PathLike, *, group: str | None = None) -> Dataset:
+    """Images that are labelled by the thing that they show, for scoring a search.
+
+    The label comes from the pattern `group`, else from a CSV file's group or label column, else from class folders.
+    """
+    path = os.fspath(path)
+    if os.path.isdir(path) and group is not None:
+        paths = find_images([path])
+        data, relative = Dataset(paths, []), [os.path.relpath(each, path).replace(os.sep, "/") for each in paths]
+    elif os.path.isdir(path) and lister_of(False).entries(path)[1]:
+        data, relative = read_folders(path, lister_of(False), find_groups=False)
+    elif not os.path.exists(path):
+        raise DataError(f"{path}: no such file or folder")
+    elif os.path.isdir(path) or os.path.splitext(path)[1].lower() in IMAGE_EXTENSIONS:
+        raise DataError(
+            f"{path} does not say which images show the same thing. Give a folder with --group REGEX, "
+            "a folder of one folder for each thing, or a CSV file with the columns path and group."
+        )
+    else:
+        data, relative = read_table(path, find_groups=True, label_by_group=True)
+    for note in data.notes:
+        warn(note)
+    labels = (data.groups or data.labels) if group is None else groups_by_pattern(group, relative)
+    return Dataset(data.paths, _one_spelling(labels), notes=data.notes)
 
 
 def _one_spelling(names: list[str]) -> list[str]:

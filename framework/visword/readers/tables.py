@@ -11,11 +11,14 @@ from visword.readers.labelled import Dataset
 from visword.readers.listing import DESCRIPTOR_EXTENSIONS, IMAGE_EXTENSIONS, counted, some
 
 # For each column, the headings that name it, the preferred one first.
-_HEADINGS = {
+_Headings = dict[str, tuple[str, ...]]
+_HEADINGS: _Headings = {
     "path": ("path", "filepath", "imagepath", "file", "filename", "image"),
     "label": ("label", "class", "category"),
     "group": ("group",),
 }
+# In a list of images that show the same things, a group is as good as a label, and goes before it.
+_GROUP_HEADINGS = _HEADINGS | {"label": ("group", *_HEADINGS["label"])}
 _DELIMITERS = ",;\t|"
 
 
@@ -26,9 +29,9 @@ class _Row(NamedTuple):
     group: str
 
 
-def read_table(file: str, *, find_groups: bool) -> tuple[Dataset, list[str]]:
+def read_table(file: str, *, find_groups: bool, label_by_group: bool = False) -> tuple[Dataset, list[str]]:
     """The data set, and each image's path as the file gives it, with forward slashes."""
-    rows, notes = _read_rows(file), list[str]()
+    rows, notes = _read_rows(file, _GROUP_HEADINGS if label_by_group else _HEADINGS), list[str]()
     if not rows:
         raise DataError(f"{file}: lists no images")
     paths = _locate(file, rows)
@@ -56,11 +59,11 @@ def read_table(file: str, *, find_groups: bool) -> tuple[Dataset, list[str]]:
     return Dataset(paths, [row.label for row in rows], groups, None, notes), [row.path for row in rows]
 
 
-def _read_rows(file: str) -> list[_Row]:
-    records, columns, width = _find_table(file, _read_text(file))
+def _read_rows(file: str, headings: _Headings) -> list[_Row]:
+    records, columns, width = _find_table(file, _read_text(file), headings)
     rows = []
     for line, cells in records:
-        if _columns(cells) == columns:
+        if _columns(cells, headings) == columns:
             continue  # The heading again, where two lists were joined.
         if any(cells[width:]):
             raise DataError(
@@ -91,7 +94,7 @@ def _read_text(file: str) -> str:
     return text
 
 
-def _find_table(file: str, text: str) -> tuple[list[tuple[int, list[str]]], dict[str, int], int]:
+def _find_table(file: str, text: str, headings: _Headings) -> tuple[list[tuple[int, list[str]]], dict[str, int], int]:
     """The records below the heading, each column's position, and the number of columns.
 
     The separator is the one that makes a heading appear, which also passes over any title rows.
@@ -104,7 +107,7 @@ def _find_table(file: str, text: str) -> tuple[list[tuple[int, list[str]]], dict
             failure = failure or error
             continue
         for index, (_, cells) in enumerate(records[:50]):
-            if columns := _columns(cells):
+            if columns := _columns(cells, headings):
                 return records[index + 1 :], columns, len(cells)
         readings.append(records)
     for records in readings:
@@ -135,12 +138,12 @@ def _records(file: str, text: str, delimiter: str) -> list[tuple[int, list[str]]
     return records
 
 
-def _columns(cells: list[str]) -> dict[str, int] | None:
+def _columns(cells: list[str], headings: _Headings) -> dict[str, int] | None:
     """Each column's position, if these cells are a heading."""
     names = [cell.lower().replace(" ", "").replace("_", "") for cell in cells]
     columns = {}
-    for column, headings in _HEADINGS.items():
-        if found := [names.index(heading) for heading in headings if heading in names]:
+    for column, choices in headings.items():
+        if found := [names.index(heading) for heading in choices if heading in names]:
             columns[column] = found[0]
     return columns if "path" in columns and "label" in columns else None
 
