@@ -19,6 +19,7 @@ def visword_descriptors() -> dict[str, str]:
         "descriptors",
         dense_sift="DenseSIFT",
         sift="SIFT",
+        distinct_sift="DistinctSIFT",
         orb="ORB",
         hog="HOG",
         lbp="LBP",
@@ -86,6 +87,11 @@ def visword_kernels() -> dict[str, str]:
 @hookimpl
 def visword_classifiers() -> dict[str, str]:
     return _offers("classifiers", svm="SVM", knn="KNN", linear_svm="LinearSVM")
+
+
+@hookimpl
+def visword_indexes() -> dict[str, str]:
+    return _offers("indexes", inverted="Inverted", asmk="ASMK")
 
 
 @hookimpl
