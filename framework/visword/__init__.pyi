@@ -52,9 +52,11 @@ from .parallel import parallel_map as parallel_map
 from .parallel import use_jobs as use_jobs
 from .pipelines.chain import Channel as Channel
 from .pipelines.classification import ClassificationPipeline as ClassificationPipeline
+from .pipelines.descriptions import Description as Description
 from .pipelines.encoding import EncodingPipeline as EncodingPipeline
 from .pipelines.predictions import GroupPrediction as GroupPrediction
 from .pipelines.predictions import Prediction as Prediction
+from .pipelines.retrieval import RetrievalPipeline as RetrievalPipeline
 from .pipelines.segmentation import SegmentationPipeline as SegmentationPipeline
 from .pipelines.tasks import from_recipe as from_recipe
 from .pipelines.tasks import load as load

@@ -9,7 +9,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -27,6 +27,10 @@ from visword.rows import as_labels, distances
 if TYPE_CHECKING:
     from visword.codes import Codes
     from visword.segmentations import Segmentation
+
+    WordCount = int  # the engine turns `auto` into a number before it calls a stage
+else:
+    WordCount = int | Literal["auto"]
 
 
 @dataclass(frozen=True)
@@ -133,7 +137,7 @@ class Vocabulary(Transformer, Stage):
     kind = "vocabulary"
     _guards: ClassVar = {"fit": guards.sample, "transform": guards.new_rows}
 
-    words: int = param(200, "Number of words.", ge=1)
+    words: WordCount = param(200, "Number of words. In retrieval, auto follows the collection's size.", ge=1)
     samples: int = param(100_000, "Descriptors to learn from; at least ten a word are drawn.", ge=1)
 
     words_: np.ndarray = learned()
@@ -151,6 +155,20 @@ class Vocabulary(Transformer, Stage):
 
     def accepts(self, **traits: Any) -> bool:
         return not traits.get("sparse") and super().accepts(**traits)
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the number of words is still to be chosen."""
+        return isinstance(self.words, str)
+
+    @property
+    def sample_size(self) -> int:
+        """How many descriptors the engine draws for `fit`."""
+        return max(self.samples, 10 * self.words)
+
+    def require_number(self) -> None:
+        if self.is_automatic:
+            raise RecipeError("auto is for task: retrieval; give a number.", ("vocabulary", "words"))
 
     def require_enough(self, descriptors: int, prefix: str = "") -> None:
         if descriptors < self.words:

@@ -32,6 +32,7 @@ def labelled_rows(classifier: Any, X: Any, y: Any) -> tuple[Matrix, np.ndarray]:
 
 
 def sample(vocabulary: Any, X: Any) -> tuple[np.ndarray]:
+    vocabulary.require_number()
     (X,) = training_rows(vocabulary, X)
     if len(X) < vocabulary.words:
         raise DataError(

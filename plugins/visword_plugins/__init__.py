@@ -48,6 +48,7 @@ def visword_vocabularies() -> dict[str, str]:
     return _offers(
         "vocabularies",
         kmeans="KMeans",
+        tree="Tree",
         dictionary="Dictionary",
         spams="SPAMS",
         gmm="GMM",

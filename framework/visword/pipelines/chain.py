@@ -39,6 +39,14 @@ class Chain(Component):
 
         `binary` tells of the user's own descriptors.
         """
+        _, traits = self.coding_traits(binary)
+        pooler = self._required("pooler")
+        if self.tile and takes(pooler.pool, "image"):
+            raise RecipeError("this pooler looks at the whole image, so it cannot work in tiles.", ("tile",))
+        return self._normalized(fitting(pooler, traits, "pooler"))
+
+    def coding_traits(self, binary: bool | None = None) -> tuple[Traits, Traits]:
+        """The traits of the projected descriptors, and of their codes."""
         traits = self._descriptor_traits(binary)
         for i, transform in enumerate(self.project):
             traits = fitting(transform, traits, "project", i)
@@ -48,12 +56,9 @@ class Chain(Component):
         if self.vocabulary is not None:
             if not coder.needs_vocabulary:
                 raise UnusedStage("this coder uses none; set it to null.", ("vocabulary",))
+            self.vocabulary.require_number()
             fitting(self.vocabulary, traits, "vocabulary")
-        traits = fitting(coder, traits, "coder", vocabulary=self.vocabulary)
-        pooler = self._required("pooler")
-        if self.tile and takes(pooler.pool, "image"):
-            raise RecipeError("this pooler looks at the whole image, so it cannot work in tiles.", ("tile",))
-        return self._normalized(fitting(pooler, traits, "pooler"))
+        return traits, fitting(coder, traits, "coder", vocabulary=self.vocabulary)
 
     def takes_bits(self, binary: bool | None) -> bool | None:
         """Whether the user's own descriptors are binary: as said, or else if the vocabulary takes no others."""

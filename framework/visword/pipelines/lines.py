@@ -73,9 +73,9 @@ class Line:
         self.early = list(takewhile(lambda transform: not transform.learns, chain.normalize))
         self.late = chain.normalize[len(self.early) :]
         vocabulary = chain.vocabulary
-        self.samples = Vocabulary.samples if vocabulary is None else max(vocabulary.samples, 10 * vocabulary.words)
+        self.samples = Vocabulary.samples if vocabulary is None else vocabulary.sample_size
         self.learns = vocabulary is not None or any(s.learns for s in (*chain.project, chain.coder, chain.pooler))
-        self.pools_image = takes(chain.pooler.pool, "image")
+        self.pools_image = chain.pooler is not None and takes(chain.pooler.pool, "image")
         self.batch_size = 1 if chain.tile or chain.descriptor is None else chain.descriptor.batch_size
         self.keys = self._keys()
 
@@ -133,10 +133,11 @@ class Line:
             features = remember(memo, key, project_with, transform, features)
         return features
 
-    def codes(self, features: Features) -> Codes:
+    def codes(self, features: Features, *, query: bool = False) -> Codes:
         """The codes of projected features."""
         (keypoints, rows), coder = features, self.chain.coder
-        codes = as_codes(timed("coder", call, coder.encode, rows, self.chain.vocabulary, keypoints=keypoints))
+        vocabulary = self.chain.vocabulary
+        codes = as_codes(timed("coder", call, coder.encode, rows, vocabulary, keypoints=keypoints, query=query))
         if len(codes) != len(rows):
             raise _broken(coder, f"{len(codes)} codes for {len(rows)} descriptors")
         return codes

@@ -16,7 +16,7 @@ from visword.pipelines.visits import Visit, visit_all
 from visword.progress import timed, track
 
 #: A sample is spread over at least this many images, where there are as many.
-_IMAGES = 300
+SAMPLED_IMAGES = 300
 
 
 def fit_lines(lines: Sequence[Line], training: Training) -> None:
@@ -28,7 +28,7 @@ def fit_lines(lines: Sequence[Line], training: Training) -> None:
     for alike in by_sample.values():
         sample, memo = _draw(alike[0], training), Memo()
         for line in alike:
-            _fit_line(line, sample, training.numbers, memo)
+            fit_line(line, sample, training.numbers, memo)
 
 
 def in_turns(count: int, y: np.ndarray | None, seed: int) -> np.ndarray:
@@ -41,7 +41,8 @@ def in_turns(count: int, y: np.ndarray | None, seed: int) -> np.ndarray:
     return by_class[np.argsort(turn, kind="stable")]
 
 
-def _fit_line(line: Line, sample: dict[int, Features], y: np.ndarray | None, memo: Memo) -> None:
+def fit_line(line: Line, sample: dict[int, Features], y: np.ndarray | None, memo: Memo) -> None:
+    """Fit one line to features drawn from the images with these numbers."""
     chain, keys, parts = line.chain, line.keys, list(sample.values())
     counts = [len(features.keypoints) for features in parts]
     if chain.vocabulary is not None:
@@ -77,7 +78,7 @@ def _fit_line(line: Line, sample: dict[int, Features], y: np.ndarray | None, mem
 def _draw(line: Line, training: Training) -> dict[int, Features]:
     """Up to a quota of features from one image after another, until there are enough."""
     order = in_turns(len(training.images), training.numbers, line.seed).tolist()
-    quota = -(-line.samples // min(len(order), _IMAGES))
+    quota = -(-line.samples // min(len(order), SAMPLED_IMAGES))
 
     def draw(visit: Visit) -> tuple[int, Features]:
         rng = np.random.default_rng([line.seed, visit.number])

@@ -16,7 +16,7 @@ from visword.pipelines.lines import Line, Memo, normalized, remember
 from visword.pipelines.looks import Look, look_of
 from visword.progress import timed, track
 from visword.readers.descriptors import read_features
-from visword.readers.images import Source, name_of
+from visword.readers.images import Picture, Source, name_of
 from visword.readers.listing import some
 
 T = TypeVar("T")
@@ -54,10 +54,20 @@ class Visit:
     def sample(self, line: Line, rng: np.random.Generator) -> Features:
         """The features to draw a sample from: all of them, or those of a few tiles."""
         if not line.chain.tile:
-            return self._features(line)[0]
+            return self.features(line)[0]
         image = self._image(line)
         tiles = line.tiles(image)
         return Features.joined([line.extract(image, tiles[i]) for i in rng.permutation(len(tiles))[:_SAMPLED_TILES]])
+
+    def original(self, line: Line) -> Picture:
+        """The picture as it was read, before any preprocessing."""
+        self._image(line)
+        return self._memo[line.keys.read]
+
+    def showing(self, line: Line, pixels: np.ndarray) -> "Visit":
+        """Take these pixels, such as a part of the image, in place of what reading would give."""
+        self._memo[line.keys.read] = Picture(pixels, pixels.shape[1::-1])
+        return self
 
     def _vector(self, line: Line, lines: Sequence[Line]) -> Found:
         pooled, has_features = self._pooled(line, lines)
@@ -71,7 +81,7 @@ class Visit:
 
     def _pooled(self, line: Line, lines: Sequence[Line]) -> Found:
         if not line.chain.tile:
-            features, has_features = self._features(line)
+            features, has_features = self.features(line)
             image = self._image(line) if line.pools_image else None
             return Found(line.pooled(features, self._memo, image), has_features)
         if line.keys.pooled not in self._memo:
@@ -95,7 +105,9 @@ class Visit:
             count, has_features = count + more, has_features or _shows_something(image, features)
         self._memo.update({key: Found(vector, has_features) for key, vector in totals.items()})
 
-    def _features(self, line: Line) -> tuple[Features, bool]:
+    def features(self, line: Line) -> tuple[Features, bool]:
+        """The features of the whole image, and whether they show anything."""
+
         def extract() -> tuple[Features, bool]:
             if line.settings.descriptors:
                 features = timed("read", read_features, self.source, line.settings)

@@ -1,0 +1,2 @@
+from .asmk import ASMK as ASMK
+from .inverted import Inverted as Inverted
