@@ -26,7 +26,7 @@ _FAR = 0.25
 class DistinctSIFT(SIFT):
     """SIFT of the keypoints that do not repeat across the image, so that type does not crowd out a picture."""
 
-    similarity: float = param(0.92, "How alike repeats are, from 0 to 1. Lower values drop more.", ge=0, le=1)
+    similarity: float = param(0.9, "How alike repeats are, from 0 to 1. Lower values drop more.", ge=0, le=1)
     max_keypoints: int = param(3000, "Keep only so many, the largest.", ge=1)
     min_keypoints: int = param(400, "Where fewer are left, keep the largest repeats too.", ge=0)
 

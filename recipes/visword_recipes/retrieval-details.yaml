@@ -1,0 +1,11 @@
+# Search for a detail of a large image: type and other repeats are dropped, and overlapping tiles are indexed.
+task: retrieval
+preprocess: [{name: resize, max_side: 2000}]
+tile: 700
+detector: {name: dog, contrast: 0.01, upsample: false, max_keypoints: 30000}
+descriptor: distinct_sift
+project: [root]
+vocabulary: {name: kmeans, words: auto, rounds: 2}
+coder: {name: vq, query_words: 3}
+index: asmk
+verifier: ransac
