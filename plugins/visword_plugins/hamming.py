@@ -9,6 +9,16 @@ from numba.extending import intrinsic
 from visword import ViswordError, compiled
 
 
+def checked_bits(X: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """The rows, if they are packed bits as wide as the words."""
+    if X.dtype != np.uint8 or X.shape[1:] != words.shape[1:]:
+        raise ViswordError(
+            f"The words are {words.shape[1]} bytes of packed bits each; "
+            f"the descriptors are {X.dtype} of shape {X.shape}."
+        )
+    return X
+
+
 class HammingSearch:
     """Exact search among fixed words of packed bits. Of equally near words the first wins."""
 
@@ -19,12 +29,7 @@ class HammingSearch:
 
     def nearest(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The `k` nearest words of each row, nearest first, and their distances."""
-        k = min(k, len(self.words))
-        if X.dtype != np.uint8 or X.shape[1:] != self.words.shape[1:]:
-            raise ViswordError(
-                f"The words are {self.words.shape[1]} bytes of packed bits each; "
-                f"the descriptors are {X.dtype} of shape {X.shape}."
-            )
+        X, k = checked_bits(X, self.words), min(k, len(self.words))
         index, distance = np.empty((len(X), k), np.int32), np.empty((len(X), k), np.int32)
         _search(as_integers(X), self._columns, index, distance)
         return index, distance

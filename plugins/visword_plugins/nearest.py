@@ -22,6 +22,14 @@ _HELD, _HELD_LANES = 8, 16  # 64-bit keys travel in float vectors, bit for bit
 _NONE = np.uint64(0x7F800000 << 32)  # word 0 at an infinite distance
 
 
+def checked_rows(X: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """The rows as float32, if they are as wide as the words."""
+    X = as_matrix(X)
+    if X.ndim != 2 or X.shape[1] != words.shape[1]:
+        raise ViswordError(f"The words have {words.shape[1]} values each; the descriptors are {X.shape}.")
+    return X
+
+
 class WordSearch:
     """Exact search among fixed words. Of equally near words the first wins."""
 
@@ -40,16 +48,9 @@ class WordSearch:
         self._floats = None if in_bytes else pack(-2 * self.padded, squares)
         self._bytes = pack_bytes(-2 * self.padded, squares) if in_bytes else None
 
-    def checked(self, X: np.ndarray) -> np.ndarray:
-        """The rows as float32, if they are as wide as the words."""
-        X = as_matrix(X)
-        if X.ndim != 2 or X.shape[1] != self.words.shape[1]:
-            raise ViswordError(f"The words have {self.words.shape[1]} values each; the descriptors are {X.shape}.")
-        return X
-
     def nearest(self, X: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The `k` nearest words of each row, nearest first, and their squared distances."""
-        X, k = self.checked(X), min(k, len(self.words))
+        X, k = checked_rows(X, self.words), min(k, len(self.words))
         index, distance = np.empty((len(X), k), np.int32), np.empty((len(X), k), np.float32)
         _search(X, self._centre, self.padded, self._largest, self._floats, self._bytes, index, distance)
         return index, distance

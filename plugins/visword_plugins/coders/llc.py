@@ -11,9 +11,10 @@ from typing import Self
 
 import numpy as np
 
-from visword import Coder, Codes, DenseCodes, SparseCodes, Traits, Vocabulary, param
+from visword import Codes, DenseCodes, SparseCodes, Traits, Vocabulary, param
 from visword_plugins.coders.affine import affine_weights, penalized_weights
-from visword_plugins.nearest import WordSearch
+from visword_plugins.nearest import WordSearch, checked_rows
+from visword_plugins.word_search import Descent, NearestCoder
 
 #: Refinement moves the words whose weight exceeds this.
 _SIGNIFICANT = 0.01
@@ -22,7 +23,7 @@ _BATCH = 256
 
 
 @dataclass(kw_only=True)
-class LLC(Coder):
+class LLC(NearestCoder):
     """Each descriptor as a combination of nearby words whose weights sum to 1."""
 
     neighbors: int = param(5, "Nearest words that share a descriptor, unless exact.", ge=1, le=1024)
@@ -43,11 +44,11 @@ class LLC(Coder):
 
     def encode(self, X: np.ndarray, vocabulary: Vocabulary) -> Codes:
         holder = self if self.refine else vocabulary
-        return self._codes(X, holder.derived(WordSearch, holder.words_))
+        return self._codes(X, self.search(holder))
 
-    def _codes(self, X: np.ndarray, search: WordSearch) -> Codes:
+    def _codes(self, X: np.ndarray, search: WordSearch | Descent) -> Codes:
         if self.exact:
-            return DenseCodes(penalized_weights(search.checked(X), search.words, self.penalty, self.sigma))
+            return DenseCodes(penalized_weights(checked_rows(X, search.words), search.words, self.penalty, self.sigma))
         index, squares = search.nearest(X, self.neighbors)
         weights = affine_weights(search.padded, index, squares, self.ridge)
         return SparseCodes.from_table(index, weights, len(search.words))

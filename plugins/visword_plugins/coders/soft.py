@@ -8,14 +8,14 @@ from typing import Self
 
 import numpy as np
 
-from visword import Coder, SparseCodes, Traits, Vocabulary, param
-from visword_plugins.nearest import WordSearch
+from visword import SparseCodes, Traits, Vocabulary, param
+from visword_plugins.word_search import NearestCoder
 
 _SAMPLE = 10_000
 
 
 @dataclass(kw_only=True)
-class Soft(Coder):
+class Soft(NearestCoder):
     """Each descriptor is shared among its nearest words, the nearer getting more."""
 
     neighbors: int = param(5, "Nearest words that share a descriptor.", ge=1)
@@ -49,5 +49,5 @@ class Soft(Coder):
 
     def _neighbours(self, X: np.ndarray, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
         """The nearest words, and their squared distances less the least, so that one weight is always 1."""
-        index, squares = vocabulary.derived(WordSearch, vocabulary.words_).nearest(X, self.neighbors)
+        index, squares = self.search(vocabulary).nearest(X, self.neighbors)
         return index, squares - squares[:, :1]

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visword import Cells, Coder, Traits, Vocabulary, as_matrix, param
-from visword_plugins.nearest import WordSearch
+from visword import Cells, Traits, Vocabulary, as_matrix, param
 from visword_plugins.residuals import ResidualCodes, Shares, padded
 from visword_plugins.rows import unit_l2
+from visword_plugins.word_search import NearestCoder
 
 
 @dataclass(kw_only=True)
-class VLAD(Coder):
+class VLAD(NearestCoder):
     """Each descriptor's offset from its nearest word."""
 
     unit_words: bool = param(True, "Scale each word's part of a pooled cell to unit length.")
@@ -25,7 +25,7 @@ class VLAD(Coder):
 
     def encode(self, X: np.ndarray, vocabulary: Vocabulary) -> ResidualCodes:
         X = as_matrix(X)
-        nearest, _ = vocabulary.derived(WordSearch, vocabulary.words_).nearest(X)
+        nearest, _ = self.search(vocabulary).nearest(X)
         shares = Shares(np.arange(len(X), dtype=np.int32), nearest.ravel(), np.ones(len(X), np.float32))
         codes = _UnitWords if self.unit_words else ResidualCodes
         return codes(X, shares, *vocabulary.derived(_unscaled, vocabulary.words_))

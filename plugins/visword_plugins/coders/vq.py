@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from visword import Coder, SparseCodes, Vocabulary, param
-from visword_plugins.hamming import HammingSearch
-from visword_plugins.nearest import WordSearch
+from visword import SparseCodes, Vocabulary, param
+from visword_plugins.word_search import NearestCoder
 
 
 @dataclass(kw_only=True)
-class VQ(Coder):
+class VQ(NearestCoder):
     """Each descriptor counts once for its nearest word."""
 
     accepts_binary = True
@@ -21,9 +20,5 @@ class VQ(Coder):
     query_words: int = param(1, "Nearest words that each descriptor of a search's query counts for.", ge=1, le=64)
 
     def encode(self, X: np.ndarray, vocabulary: Vocabulary, query: bool = False) -> SparseCodes:
-        words, k = vocabulary.words_, self.query_words if query else 1
-        if words.dtype == np.uint8:
-            index, _ = vocabulary.derived(HammingSearch, words).nearest(X, k)
-        else:
-            index, _ = vocabulary.derived(WordSearch, words).nearest(X, k)
-        return SparseCodes.from_table(index, None, len(words))
+        index, _ = self.search(vocabulary).nearest(X, self.query_words if query else 1)
+        return SparseCodes.from_table(index, None, len(vocabulary.words_))

@@ -4,3 +4,4 @@ from .kmajority import KMajority as KMajority
 from .kmeans import KMeans as KMeans
 from .mean_shift import MeanShift as MeanShift
 from .spams import SPAMS as SPAMS
+from .tree import Tree as Tree
