@@ -6,6 +6,7 @@ leaves, and they hold about equally many rows. Many parents go through Lloyd's r
 
 import math
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -67,7 +68,7 @@ def _deepened(tree: Growth, X: np.ndarray, size: int, rounds: int, leaves: bool)
             homes[low:high] = first + family.homes(means)
 
     cuts = [*np.unique(ends[:-1] // _GROUP, return_index=True)[1], len(ends) - 1]
-    list(parallel_map(split, list(zip(cuts, cuts[1:], strict=False))))
+    list(parallel_map(split, list(pairwise(cuts))))
     if leaves:
         return Growth([*tree.centres, centres], [*tree.starts, starts], tree.order, ends)
     counts = np.bincount(homes, minlength=size)

@@ -24,7 +24,7 @@ class KMeans(Probed):
     rounds: int = param(14, "Rounds of assigning and averaging, after as many on a quarter of the sample.", ge=1)
 
     def validate(self) -> None:
-        if self.words > _MOST_EXACT and self.probes is None:
+        if self.probes is None and not self.is_automatic and self.words > _MOST_EXACT:
             raise RecipeError(
                 f"Exact k-means would take hours for {self.words:,} words. Set its probes to 16, or use tree."
             )

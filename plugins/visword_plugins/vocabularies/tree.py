@@ -22,7 +22,6 @@ class Tree(Probed):
 
     accepts_binary = True
 
-    words: int = param(4096, "Number of words.", ge=1, le=4_000_000)
     probes: int = param(8, "Nodes of each level that a search keeps.", ge=1, le=MOST_PROBES)
     branches: int = param(
         256, "Most children of an average node. The tree is as shallow as that allows.", ge=2, le=4096
