@@ -9,7 +9,7 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -27,10 +27,6 @@ from visword.rows import as_labels, distances
 if TYPE_CHECKING:
     from visword.codes import Codes
     from visword.segmentations import Segmentation
-
-    WordCount = int  # the engine turns `auto` into a number before it calls a stage
-else:
-    WordCount = int | Literal["auto"]
 
 
 @dataclass(frozen=True)
@@ -137,7 +133,7 @@ class Vocabulary(Transformer, Stage):
     kind = "vocabulary"
     _guards: ClassVar = {"fit": guards.sample, "transform": guards.new_rows}
 
-    words: WordCount = param(200, "Number of words. In retrieval, auto follows the collection's size.", ge=1)
+    words: int = param(200, "Number of words. In retrieval, auto follows the collection's size.", ge=1)
     samples: int = param(100_000, "Descriptors to learn from; at least ten a word are drawn.", ge=1)
 
     words_: np.ndarray = learned()

@@ -3,4 +3,3 @@ extends: retrieval
 detector: {name: orb, max_keypoints: 1500, threshold: 7}
 descriptor: orb
 project: []
-vocabulary: {name: kmajority, words: auto, rounds: 3}

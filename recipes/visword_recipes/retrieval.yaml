@@ -4,7 +4,7 @@ preprocess: [{name: resize, max_side: 1024}]
 detector: {name: dog, contrast: 0.01, max_keypoints: 2000}
 descriptor: sift
 project: [root]
-vocabulary: {name: kmeans, words: auto, rounds: 2}
+vocabulary: {name: tree, words: auto}
 coder: {name: vq, query_words: 3}
 index: asmk
 verifier: ransac

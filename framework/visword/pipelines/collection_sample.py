@@ -1,5 +1,6 @@
 """The images that a retrieval pipeline learns from, and the number of words that suits their collection."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,9 +15,11 @@ from visword.pipelines.lines import Line
 from visword.pipelines.sampling import SAMPLED_IMAGES, in_turns
 from visword.pipelines.visits import Visit, visit_all
 from visword.progress import track
+from visword.readers.images import Source
 
 MAX_AUTO_WORDS = 2**17
 _DESCRIPTORS_A_WORD = 40
+_CANDIDATES = 10_000
 
 
 def words_for(descriptors: float) -> int:
@@ -24,7 +27,14 @@ def words_for(descriptors: float) -> int:
     return min(MAX_AUTO_WORDS, 1 << max(0, int(descriptors / _DESCRIPTORS_A_WORD).bit_length() - 1))
 
 
-def extract_sample(images: Images, line: Line, vocabulary: Vocabulary) -> dict[int, Extracted]:
+def candidates(sources: Sequence[Source], seed: int) -> Sequence[Source]:
+    """As many of the images as a sample can need, so that the others are not even opened."""
+    if len(sources) <= _CANDIDATES:
+        return sources
+    return [sources[i] for i in np.sort(in_turns(len(sources), None, seed)[:_CANDIDATES])]
+
+
+def extract_sample(images: Images, line: Line, vocabulary: Vocabulary, image_count: int) -> dict[int, Extracted]:
     """Random images by their numbers, until there are enough descriptors, and enough images or bytes."""
     order = in_turns(len(images), None, line.seed).tolist()
     sample: dict[int, Extracted] = {}
@@ -44,7 +54,7 @@ def extract_sample(images: Images, line: Line, vocabulary: Vocabulary) -> dict[i
             sample[i] = found
             descriptors += len(found.features.keypoints)
             size += found.features.descriptors.nbytes
-            words = words_for(descriptors / len(sample) * len(order)) if vocabulary.is_automatic else vocabulary.words
+            words = words_for(descriptors / len(sample) * image_count) if vocabulary.is_automatic else vocabulary.words
             wanted = replace(vocabulary, words=words).sample_size
             if descriptors >= wanted and (len(sample) >= SAMPLED_IMAGES or size >= Store.BUDGET):
                 break

@@ -118,16 +118,19 @@ def as_sources(X: Any) -> Sequence[Source]:
     return list(X)
 
 
-def survey(X: Any, settings: ReadSettings, *, skip_bad: bool) -> tuple[Images, list[int]]:
-    """The readable images and their positions. Unless `skip_bad`, any other stops the run."""
+def survey(X: Any, settings: ReadSettings, *, skip_bad: bool, quick: bool = False) -> tuple[Images, list[int]]:
+    """The readable images and their positions. Unless `skip_bad`, any other stops the run.
+
+    `quick` is for callers that can still skip an image whose damage shows only when it is decoded.
+    """
     if isinstance(X, Images):
         return X, list(range(len(X)))
-    sources = as_sources(X)
+    sources, thorough = as_sources(X), skip_bad and not quick
 
     def inspect(source: Source) -> ImageInfo | ImageError:
         try:
             return timed(
-                "read", inspect_features if settings.descriptors else inspect_image, source, settings, thorough=skip_bad
+                "read", inspect_features if settings.descriptors else inspect_image, source, settings, thorough=thorough
             )
         except ImageError as error:
             return error

@@ -5,7 +5,6 @@ of a recipe or the settings of a grid, compute a step once for each distinct key
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise, product, takewhile
 from typing import Any, NamedTuple, TypeVar
@@ -125,7 +124,7 @@ class Line:
             raise _broken(self.chain.descriptor, f"an array of shape {rows.shape} for {len(keypoints)} keypoints")
         xy = keypoints.xy if tile is None else keypoints.xy + np.array(tile[:2], np.float32)
         # What the detector shared may be large, and features may be kept.
-        keypoints = replace(keypoints, xy=xy, image_size=image.shape[1::-1], shared=None)
+        keypoints = Keypoints(xy, keypoints.size, keypoints.angle, keypoints.response, (image.shape[1], image.shape[0]))
         return Features(keypoints, rows if rows.dtype == np.uint8 else as_matrix(rows))
 
     def projected(self, features: Features, memo: Memo) -> Features:

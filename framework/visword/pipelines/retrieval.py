@@ -11,7 +11,7 @@ from visword.errors import DataError, ImageError, RecipeError
 from visword.parallel import parallel_map, use_jobs
 from visword.pipelines.base import Pipeline, mention_shrinking
 from visword.pipelines.chain import Chain, fitting
-from visword.pipelines.collection_sample import draw_evenly, extract_sample, words_for
+from visword.pipelines.collection_sample import candidates, draw_evenly, extract_sample, words_for
 from visword.pipelines.descriptions import (
     Box,
     Description,
@@ -28,6 +28,7 @@ from visword.pipelines.sampling import SAMPLED_IMAGES, fit_line
 from visword.pipelines.visits import Visit, visit_all
 from visword.progress import timed, track
 from visword.readers.images import ReadSettings, Source, find_range, inspect_image
+from visword.recipes.building import under
 
 #: A collection has outgrown its model when learning again would see this many times the words or images.
 _GROWTH = 4
@@ -82,11 +83,12 @@ class RetrievalPipeline(Pipeline):
 
     def fit(self, X: Any, y: Any = None, *, skip_bad: bool = False) -> Self:
         """Learn from a bounded sample of images. `skip_bad` leaves out those that cannot be read; `y` is unused."""
-        fitted = self.checked()
+        fitted, sources = self.checked(), as_sources(X)
         with use_jobs(self.jobs):
-            images, _ = survey(X, fitted.read_settings(), skip_bad=skip_bad)
+            pool = candidates(sources, self.seed) if skip_bad else sources
+            images, _ = survey(pool, fitted.read_settings(), skip_bad=skip_bad, quick=True)
             mention_shrinking(fitted.preprocess, "preprocess", images.infos)
-            fitted._learn(images)
+            fitted._learn(images, len(sources) - len(pool) + len(images))
         self.fitted_ = fitted
         return self
 
@@ -140,15 +142,18 @@ class RetrievalPipeline(Pipeline):
     def _recent(self) -> "_Recent":
         return self.derived(_Recent, self.vocabulary)
 
-    def _learn(self, images: Images) -> None:
+    def _learn(self, images: Images, image_count: int) -> None:
         self.range_ = find_range(images.infos_under(self.read_settings()))
-        self.image_count_, self.automatic_ = len(images), self.vocabulary.is_automatic
-        sample = extract_sample(images, self.line(), self.vocabulary)
+        self.image_count_, self.automatic_ = image_count, self.vocabulary.is_automatic
+        sample = extract_sample(images, self.line(), self.vocabulary, image_count)
         if not (total := sum(len(found.features.keypoints) for found in sample.values())):
             raise DataError("The images give no descriptors to learn from: the detector finds nothing in them.")
         self.descriptors_ = total / len(sample)
         if self.automatic_:
-            self.vocabulary.words = words_for(self.descriptors_ * len(images))
+            self.vocabulary.words = min(words_for(self.descriptors_ * image_count), total)
+            with under("vocabulary"):
+                self.vocabulary.validate()
+            self.validate()
         line = self.line()
         fit_line(line, draw_evenly(sample, line.samples, self.seed), None, {})
         stages = {"index": self.index, "verifier": self.verifier}

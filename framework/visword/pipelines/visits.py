@@ -195,10 +195,10 @@ def _describe_together(line: Line, visits: list[Visit], vector_key: str) -> None
 
 
 def _shows_something(image: np.ndarray, features: Features) -> bool:
-    """False for an image of one colour, and for descriptors that are all zero. One row mostly settles it."""
+    """False for an image of one colour, and for descriptors that are all zero. A glance mostly settles it."""
     rows = features.descriptors
-    varied = (image[len(image) // 2] != image[0, 0]).any() or (image != image[0, 0]).any()
-    return bool(varied and (rows[len(rows) // 2 :][:1].any() or rows.any()))
+    varied = image[0].tobytes() != image[len(image) // 2].tobytes() or (image != image[0, 0]).any()
+    return bool(varied and len(rows) and (np.count_nonzero(rows[len(rows) // 2]) or rows.any()))
 
 
 def gather(lines: Sequence[Line], images: Images) -> dict[str, tuple[Matrix, np.ndarray]]:

@@ -6,7 +6,7 @@ from dataclasses import MISSING
 from typing import Any, TypeVar
 
 from visword.components import Component, Parameter, is_foreign, parameters
-from visword.contracts import KINDS, Classifier
+from visword.contracts import KINDS, Classifier, Vocabulary
 from visword.errors import RecipeError, UnknownSetting, suggest
 from visword.recipes.foreign import ForeignClassifier, changed_estimator
 from visword.registry import registry
@@ -32,6 +32,11 @@ def build(base: type[C], spec: Any, packages: Packages | None = None) -> C:
     for name in given:
         if name not in fields:
             raise UnknownSetting(f"unknown setting. {suggest(name, fields)}", (name,))
+    if issubclass(cls, Vocabulary) and str(given.get("words")) == "auto":
+        # The engine chooses the number later, so no vocabulary needs to know of `auto`.
+        vocabulary: Any = build(base, cls(**given | {"words": 1}), packages)
+        vocabulary.words = "auto"
+        return vocabulary
     values = {}
     for name, parameter in fields.items():
         with under(name):
