@@ -1,8 +1,8 @@
-# Learned features (DINOv2, Oquab et al. 2023): class and mean patch tokens of four layers, with a linear SVM.
+# Learned features (DINOv2, Oquab et al. 2023): class and mean patch tokens of two layers, with a linear SVM.
 task: classification
 preprocess:
   - {name: resize, max_side: 640}  # large photos are then decoded at a fraction of their size
-descriptor: {name: dino, tokens: both, layers: 4}
+descriptor: {name: dino, tokens: both, layers: 2}
 coder: identity
 pooler: avg
 normalize: [l2]
