@@ -32,6 +32,7 @@ from .evaluation.comparison import compare as compare
 from .evaluation.protocol import evaluate as evaluate
 from .evaluation.region_measures import score_segmentation as score_segmentation
 from .evaluation.results import Evaluation as Evaluation
+from .evaluation.retrieval import evaluate_retrieval as evaluate_retrieval
 from .evaluation.scoreboard import Scoreboard as Scoreboard
 from .evaluation.segmentation import evaluate_segmentation as evaluate_segmentation
 from .evaluation.tuning import tune as tune
@@ -40,6 +41,8 @@ from .features import Keypoints as Keypoints
 from .hierarchies import Hierarchy as Hierarchy
 from .hooks import API_VERSION as API_VERSION
 from .hooks import hookimpl as hookimpl
+from .indexes.store import ImageIndex as ImageIndex
+from .indexes.store import open_index as open_index
 from .jit import compiled as compiled
 from .labels import region_means as region_means
 from .labels import renumber as renumber

@@ -28,6 +28,11 @@ OUTLINE_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 SEARCH_COLUMNS = ("query", "rank", "path", "score", "verified", "inliers", "page", "mirrored", *OUTLINE_COLUMNS)
 RESULT_COLUMNS = ("setting", "split", "path", "label", "predicted", "correct")
 
+INDEX_DATABASE, INDEX_LOCK = "visword-index.sqlite", "visword-index.lock"
+#: The models and the inverted lists in an index's folder.
+INDEX_PART = r"visword-index\.[0-9a-f]{16}\.(?:vw|lists)"
+TEMPORARY = r"\.visword-[0-9a-f]{12}\.part"
+
 #: Temporary files being written now.
 _unfinished: set[Path] = set()
 
@@ -84,6 +89,11 @@ def is_result(path: AnyPath, kind: str) -> bool:
     return os.path.isfile(path) and _IS_KIND[kind](Path(path))
 
 
+def is_index(path: AnyPath) -> bool:
+    """It goes by the name alone: to open and close the database would drop this process's locks on it."""
+    return os.path.isfile(os.path.join(path, INDEX_DATABASE))
+
+
 def check_output(path: AnyPath, kind: str, *, inputs: Iterable[AnyPath] = (), force: bool = False) -> None:
     """Refuse a path that cannot be written, or whose file is an input or not an earlier result of this kind."""
     target = Path(os.path.realpath(path))
@@ -91,6 +101,8 @@ def check_output(path: AnyPath, kind: str, *, inputs: Iterable[AnyPath] = (), fo
         raise ViswordError(f"{path} is not an ordinary file, so the {kind} cannot replace it.")
     if target.is_dir() or os.fspath(path).endswith(("/", os.sep)):
         raise ViswordError(f"{path} is a folder. Give the name of a file for the {kind}.")
+    if target.name.lower().startswith("visword-index.") and is_index(target.parent):
+        raise ViswordError(f"{path} is part of an index. Choose another name.")
     folder = next(parent for parent in target.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise ViswordError(f"{path} cannot be written: {folder} is not a writable folder.")

@@ -38,6 +38,7 @@ def parse_arguments(argv: Sequence[str] | None) -> Namespace:
     _add_learning(commands)
     _add_applying(commands)
     _add_searching(commands)
+    _add_indexing(commands)
     _add_catalogue(commands)
     args, rest = parser.parse_known_args(argv)
     # Paths may follow an option as well as precede it.
@@ -137,10 +138,27 @@ def _add_searching(commands: Any) -> None:
     search.add_argument("images", metavar="IMAGES", nargs="+", help="the queries: files, or folders of them")
     search.add_argument("-k", type=int, default=10, metavar="N", help="results for each query (default: 10)")
     search.add_argument("--box", metavar="X0,Y0,X1,Y1", help="search for this part, in pixels of the upright image")
-    search.add_argument("--page", type=int, metavar="N", help="the page of a multi-page query, from 0")
+    search.add_argument("--page", type=int, metavar="N", help="of a multi-page query, from 0 (default: each)")
     search.add_argument("--all", action="store_true", help="list every verified match, however many")
     search.add_argument("--mirrored", action="store_true", help="find mirror images too")
     search.add_argument("-o", "--output", metavar="FILE.csv|FILE.html", help="default: CSV on standard output")
+
+
+def _add_indexing(commands: Any) -> None:
+    index = _command(commands, "index", "index:index", _SHARED, "make an index to search images by, or update it")
+    index.usage = (
+        "visword index RECIPE|MODEL IMAGES... -o INDEX\n"
+        "       visword index add|remove INDEX IMAGES...\n"
+        "       visword index sync INDEX [IMAGES...]\n"
+        "       visword index rebuild INDEX"
+    )
+    index.epilog = (
+        "sync follows new, changed, moved and deleted files; give it the new place of a folder that has moved. "
+        "rebuild learns the vocabulary again. No image is ever changed or deleted."
+    )
+    index.add_argument("recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, or a model, whose vocabulary is reused")
+    index.add_argument("images", metavar="IMAGES", nargs="*", help="files, or folders to search")
+    index.add_argument("-o", "--output", metavar="INDEX", help="the folder to write")
 
 
 def _add_catalogue(commands: Any) -> None:

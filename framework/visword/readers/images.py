@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from visword.readers.stored import MAX_PIXELS, TRUNCATED, Stored, Unreadable
 __all__ = [
     "MAX_PIXELS",
     "ImageInfo",
+    "Page",
     "Picture",
     "ReadSettings",
     "Source",
@@ -31,6 +32,18 @@ __all__ = [
 ]
 
 Source = str | os.PathLike | np.ndarray
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """One page of a file that has several. It brings its digest, so that the file is not hashed for every page."""
+
+    path: str
+    number: int
+    digest: str
+
+    def __fspath__(self) -> str:
+        return self.path
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -62,7 +75,9 @@ class ImageInfo:
 def name_of(source: Source) -> str:
     """What messages call an image: its path as given, or a description of the array."""
     if isinstance(source, np.ndarray):
-        return f"{source.dtype} array of shape {source.shape}"
+        return f"{source.dtype.type.__name__} array of shape {source.shape}"
+    if isinstance(source, Page):
+        return f"{source.path}, page {source.number}"
     if isinstance(source, str | os.PathLike):
         return os.fsdecode(source)
     return f"{type(source).__name__} object"
@@ -115,7 +130,7 @@ def inspect_image(source: Source, settings: ReadSettings = DEFAULT_SETTINGS, *, 
         if stored.samples is not None:
             colours, _ = split_channels(stored, channels)
             extent = None if colours.dtype == np.uint8 else extent_of(colours)
-        return ImageInfo(stored.upright_size, _digest(source, data), extent)
+        return ImageInfo(stored.upright_size, digest_of(source, data), extent)
     except Exception as error:
         raise ImageError(name_of(source), cause_of(error, source)) from error
 
@@ -144,14 +159,19 @@ def _open(
     path = os.fspath(source)
     if path[-4:].lower() in DESCRIPTOR_EXTENSIONS:
         raise Unreadable("it holds arrays, not an image. A recipe takes descriptors with --set descriptor=null")
-    data = load(path)
+    if isinstance(source, Page):
+        settings = replace(settings, page=source.number)
+    data = None if isinstance(source, Page) else load(path)
     stored, channels = read_file(path, data, settings, header_only=header_only, max_side=max_side)
     if stored.samples is not None and stored.samples.dtype.kind not in "uif":
         raise Unreadable(f"its values are {stored.samples.dtype}, not integers or floats")
     return stored, channels, data
 
 
-def _digest(source: Source, data: bytes | None) -> str:
+def digest_of(source: Source, data: bytes | None) -> str:
+    """`data` is the file's contents, if they are at hand."""
+    if isinstance(source, Page):
+        return source.digest
     # SHA-1 is the fastest of hashlib's on most processors, and only tells copies apart.
     digest = hashlib.sha1(data or b"", usedforsecurity=False)
     if isinstance(source, np.ndarray):

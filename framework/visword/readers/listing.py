@@ -39,7 +39,7 @@ class Lister:
                         folders.append(entry.name)
                     elif extension in self.extensions:
                         images.append(entry.name)
-                    else:
+                    elif not name.startswith("visword-index."):
                         self.skipped[extension] += 1
         except OSError as error:
             raise DataError(f"{folder}: cannot list this folder: {error.strerror}") from error

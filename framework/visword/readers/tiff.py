@@ -3,6 +3,8 @@
 import io
 import logging
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import tifffile
@@ -32,8 +34,7 @@ _JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 
 def read_tiff(file: str | bytes, settings: ReadSettings) -> Stored:
     """The chosen page, with the chosen channels already picked out. `file` is a path or the contents."""
-    # tifffile's objects refer to each other, and would keep an unclosed buffer until the next collection.
-    with io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb") as data, tifffile.TiffFile(data) as tiff:
+    with _opened(file) as tiff:
         pictures = _pictures(tiff, settings)
         planes = pictures[choose_page(settings.page, len(pictures))]
         if len(planes) > 1:
@@ -47,6 +48,18 @@ def read_tiff(file: str | bytes, settings: ReadSettings) -> Stored:
         samples = samples[..., check_channels(settings.channels, samples.shape[2])]
         return Stored(stored.size, samples, stored.orientation)
     return stored
+
+
+def count_pages(file: str | bytes, settings: ReadSettings) -> int:
+    with _opened(file) as tiff:
+        return len(_pictures(tiff, settings))
+
+
+@contextmanager
+def _opened(file: str | bytes) -> Iterator[tifffile.TiffFile]:
+    # tifffile's objects refer to each other, and would keep an unclosed buffer until the next collection.
+    with io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb") as data, tifffile.TiffFile(data) as tiff:
+        yield tiff
 
 
 def _pictures(tiff: tifffile.TiffFile, settings: ReadSettings) -> list[list[tifffile.TiffPage]]:

@@ -1,0 +1,1 @@
+"""The index on disk, and what is asked of it."""

@@ -1,0 +1,147 @@
+"""Building an edition from nothing: for a new index, or to take the place of the current one."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from visword.errors import DataError, ImageError, ModelError, ViswordError
+from visword.indexes.database import NewerFormat, explained, write_lock
+from visword.indexes.folders import check_place, discard_database, make_place, part
+from visword.indexes.updating import Changes, absorb, images_in, look_at
+from visword.indexes.views import Edition
+from visword.indexes.writer import File, Writer, writing_to
+from visword.outputs import is_index
+from visword.parallel import parallel_map
+from visword.pipelines.images import Images
+from visword.pipelines.tasks import load
+from visword.progress import track
+from visword.readers.images import ImageInfo, inspect_image
+from visword.readers.listing import counted, some
+
+
+def create(folder: Path, pipeline: Any, paths: Sequence[str], roots: Mapping[str, bool], force: bool) -> Changes:
+    check_place(folder, force=force)
+    build = _Build(pipeline, roots, "create")
+    if not is_index(folder):  # so that a run which cannot learn leaves nothing behind
+        build.learn(build.look_at(paths))
+    make_place(folder)
+    with explained(folder), write_lock(folder):
+        try:
+            with writing_to(folder) as writer:
+                current = writer.edition("current")
+        except ModelError as error:
+            if not force:
+                raise (
+                    error if isinstance(error, NewerFormat) else ModelError(f"{error} Replace it with --force.")
+                ) from None
+            build.learn(build.look_at(paths))
+            discard_database(folder)
+            current = None
+        if current and current.job != build.job and not force:
+            raise ViswordError(
+                f"{folder} is an index already. Bring it up to date with 'visword index add' or 'visword index sync', "
+                "or replace it with --force."
+            )
+        with writing_to(folder) as writer:
+            edition = build.fill(writer, paths)
+            writer.complete(edition)
+    return build.changes
+
+
+def rebuild(writer: Writer, current: Edition, pipeline: Any) -> Changes:
+    old = writer.files(current)
+    build, paths = _Build(pipeline, writer.roots(current), "rebuild"), [file.path for file in old.values()]
+    if not paths:
+        raise DataError(f"{writer.folder} has no records to learn from.")
+    files = build.look_at(paths, writer)
+    _refuse_losses(sorted(set(paths) - {file.path for file in files}))
+    edition = build.fill(writer, paths)
+
+    def is_lost(id: int, file: File) -> bool:
+        new = writer.file_at(edition, file.path)
+        return not new or (new[1].digest == file.digest and not writer.pages_in(id) <= writer.pages_in(new[0]))
+
+    _refuse_losses([file.path for id, file in old.items() if is_lost(id, file)])
+    writer.complete(edition)
+    return build.changes
+
+
+def _refuse_losses(paths: list[str]) -> None:
+    if paths:
+        raise DataError(
+            f"The index is as it was: to rebuild it would lose {counted(len(paths), 'file')} that cannot be read "
+            f"({some(paths)}). Plug in their disk, or first run 'visword index sync' or 'visword index remove'."
+        )
+
+
+class _Build:
+    """One run. Each step is taken once, however often it is asked for."""
+
+    def __init__(self, pipeline: Any, roots: Mapping[str, bool], purpose: str) -> None:
+        self.pipeline = pipeline if pipeline.is_fitted else pipeline.checked()
+        self.roots, self.changes = roots, Changes()
+        self.files: list[File] | None = None
+        self.bad: set[Any] = set()
+        # A run resumes an unfinished edition of the same job.
+        job = hashlib.sha256(json.dumps([purpose, pipeline.to_recipe(), roots], sort_keys=True).encode())
+        if pipeline.is_fitted:
+            job.update(pipeline.fitted_.vocabulary.words_.tobytes())
+        self.job = job.hexdigest()
+
+    def look_at(self, paths: Sequence[str], writer: Writer | None = None) -> list[File]:
+        if self.files is None:
+            begun = writer and self._begun(writer)
+            known = {file.path: file for file in writer.files(begun).values()} if writer and begun else {}
+            self.files = look_at(paths, known, self.pipeline, self.changes)
+        return self.files
+
+    def learn(self, files: Sequence[File]) -> None:
+        """A file whose header is sound is first decoded for the sample. Should that fail, all are tried out."""
+        if not files:
+            raise DataError("There are no readable images.")
+        if not self.pipeline.is_fitted:
+            try:
+                self.pipeline.fit(self._readable(files, thorough=False))
+            except ImageError:
+                self.pipeline.fit(self._readable(files, thorough=True))
+
+    def fill(self, writer: Writer, paths: Sequence[str]) -> Edition:
+        files = self.look_at(paths, writer)
+        if edition := self._begun(writer):
+            self.pipeline = load(part(writer.folder, edition.model), jobs=self.pipeline.jobs)
+        else:
+            self.learn(files)
+            edition = writer.begin_edition(self.pipeline, self.job, self.roots)
+        absorb(writer, edition, self.pipeline, files, self.changes, self.bad)
+        if not writer.files(edition):
+            raise DataError("There are no readable images.")
+        return edition
+
+    def _begun(self, writer: Writer) -> Edition | None:
+        editions = map(writer.edition, ("pending", "current"))
+        return next((edition for edition in editions if edition and edition.job == self.job), None)
+
+    def _readable(self, files: Sequence[File], *, thorough: bool) -> Images:
+        settings = self.pipeline.read.settings()
+        sources = [source for file in files for source in images_in(file) if source not in self.bad]
+
+        def inspect(source: Any) -> ImageInfo | ImageError:
+            try:
+                return inspect_image(source, settings, thorough=thorough)
+            except ImageError as error:
+                return error
+
+        images = Images([], [], settings)
+        found = track(parallel_map(inspect, sources, self.pipeline.jobs), len(sources), "Checking images")
+        for source, info in zip(sources, found, strict=True):
+            if isinstance(info, ImageError):
+                self.bad.add(source)
+                self.changes.fail(info)
+            else:
+                images.sources.append(source)
+                images.infos.append(info)
+        if not images:
+            raise DataError("There are no readable images.")
+        return images
