@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from visword.pixels import to_uint8
+from visword.jit import compiled
 from visword.readers.images import Picture
 
 #: Pixels are sampled on a grid of about this side.
@@ -31,15 +31,29 @@ class Look(NamedTuple):
 
 def look_of(picture: Picture) -> Look:
     pixels = picture.pixels
-    sample = pixels[:: len(pixels) // _GRID + 1, :: pixels.shape[1] // _GRID + 1].copy()
-    colour = sample.ndim == 3 and bool(np.ptp(to_uint8(sample), axis=2).max() > _TINT)
     # JPEG leaves clipped areas a level or so from the end.
-    low, high, full = (1, 254, 255) if sample.dtype == np.uint8 else (0, 1, 1)
-    black, white = np.count_nonzero(sample <= low), np.count_nonzero(sample >= high)
+    low, high, full = (1.0, 254.0, 255) if pixels.dtype == np.uint8 else (0.0, 1.0, 1)
+    tint, peak, black, white = _sample(pixels.reshape(*pixels.shape[:2], -1), low, high)
     # A few bright spots on a dark ground may fall between the samples.
-    peak = 1.0 if white else float(sample.max()) / full
+    peak = 1.0 if white else peak / full
     peak = peak if peak > 1 / _DARK_FACTOR else float(pixels.max()) / full
-    return Look(picture.size, picture.levels, colour, peak, black / sample.size, white / sample.size)
+    return Look(picture.size, picture.levels, tint * 255 / full > _TINT, peak, black, white)
+
+
+@compiled
+def _sample(pixels: np.ndarray, low: float, high: float) -> tuple[float, float, float, float]:
+    """On a grid: the widest gap between a pixel's channels, the peak, and the shares of black and white values."""
+    height, width, channels = pixels.shape
+    tint, peak, black, white, count = 0.0, 0.0, 0, 0, 0
+    for y in range(0, height, height // _GRID + 1):
+        for x in range(0, width, width // _GRID + 1):
+            least, most = np.inf, 0.0
+            for channel in range(channels):
+                value = float(pixels[y, x, channel])
+                least, most = min(least, value), max(most, value)
+                black, white, count = black + int(value <= low), white + int(value >= high), count + 1
+            tint, peak = max(tint, most - least), max(peak, most)
+    return tint, peak, black / count, white / count
 
 
 class UsualLooks(NamedTuple):
