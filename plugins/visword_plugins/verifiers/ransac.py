@@ -1,9 +1,10 @@
 """Geometric verification by guesses from single matches (Philbin et al. 2007), refined locally (Chum et al. 2003).
 
 Each keypoint is matched to the one whose bits are nearest. With r the ratio of that distance to the second
-nearest, a match weighs w = clip((0.95 − r) / 0.25, 0, 1). The evidence for a fit is
+nearest, a match weighs w = clip((0.95 − r) / 0.25, 0, 1). Inliers within half a keypoint's size of each
+other count once. The evidence for a fit is
 
-    Σ over the cells of a grid on the smaller image of the largest w among the cell's inliers − what chance gives
+    Σ w of the inliers − 0.75 · Σ w of those in the heaviest straight strip − 0.2 · √(Σ w of the outliers)
 """
 
 import math
@@ -20,11 +21,9 @@ from visword_plugins.verifiers.matching import nearest_with_ratio
 _MODELS = {"similarity": consensus.SIMILARITY, "affine": consensus.AFFINE, "homography": consensus.HOMOGRAPHY}
 _BITS = 256
 _SAMPLE = 30_000  # descriptors that the bits are learned from
-_WHITEN = 0.25
 _FEWEST = 4  # inliers of a fit
-_CELLS = 24  # along the side of the smaller image, if it is square
 _THINNEST = 0.03  # the least ratio of the inliers' width to their length
-_R0, _R1 = 0.95, 0.25
+_NORMALS = np.exp(1j * np.radians(np.arange(0, 180, 5)))[:, None].view(float).T
 
 
 @dataclass(kw_only=True)
@@ -35,7 +34,7 @@ class RANSAC(Verifier):
 
     model: Literal["similarity", "affine", "homography"] = param("homography", "The richest transform to fit.")
     tolerance: float = param(0.3, "Largest error of an inlier, as a share of its keypoint's size.", gt=0, le=2)
-    evidence: float = param(10.0, "Places with a distinctive inlier that a verified fit needs.", gt=0)
+    evidence: float = param(5.0, "Distinctive inliers, beyond those of chance, that a verified fit needs.", gt=0)
 
     center_: np.ndarray = learned()
     planes_: np.ndarray = learned()
@@ -52,7 +51,7 @@ class RANSAC(Verifier):
         centered = rows - self.center_
         variances, axes = np.linalg.eigh((centered.T @ centered).astype(np.float64))
         # Partly whitened, the few strongest directions do not decide every bit.
-        gains = (variances / (variances.mean() or 1) + 0.3) ** -_WHITEN
+        gains = (variances / (variances.mean() or 1) + 0.3) ** -0.25
         turns = [np.linalg.qr(random.normal(size=(width, min(width, _BITS))))[0] for _ in range(0, _BITS, width)]
         self.planes_ = ((axes * gains) @ axes.T @ np.hstack(turns)[:, :_BITS]).astype(np.float32)
         return self
@@ -82,7 +81,7 @@ class RANSAC(Verifier):
         # Of many matches to one keypoint, only the likeliest may vote.
         order = order[_firsts(partners[order])]
         first, second = few.keypoints[order], many.keypoints[partners[order]]
-        weights = np.clip((_R0 - ratios[order]) / _R1, 0, 1)
+        weights = np.clip((0.95 - ratios[order]) / 0.25, 0, 1)
         table, frames = self._table(first, second, weights)
         H, agree = np.eye(3), np.zeros(len(order), bool)
         consensus.find_consensus(table, _MODELS[self.model], H, agree)
@@ -95,30 +94,41 @@ class RANSAC(Verifier):
             return None
         transform = np.linalg.solve(frames[1], H @ frames[0])
         pairs = np.column_stack([order[inliers], partners[order[inliers]]])
-        evidence = self._evidence(first, second, weights, inliers)
-        return Match(transform / transform[2, 2], pairs, bool(evidence >= self.evidence))
+        return Match(transform, pairs, _evidence(first, weights, inliers) >= self.evidence)
 
     def _table(self, first: Keypoints, second: Keypoints, weights: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The matches as `consensus` takes them, with both images within ±1, and the two maps that put them there."""
-        frames = [_unit_frame(side.image_size) for side in (first, second)]
+        """The matches as `consensus` takes them, with the places within ±1, and the two maps that put them there."""
+        frames = [_unit_frame(side.xy) for side in (first, second)]
         places = [side.xy.T * F[0, 0] + F[:2, 2:] for side, F in zip((first, second), frames, strict=True)]
         sizes = np.maximum(second.size, 1) * frames[1][0, 0]
         scales, turns = sizes / (np.maximum(first.size, 1) * frames[0][0, 0]), second.angle - first.angle
         rest = scales * np.cos(turns), scales * np.sin(turns), self.tolerance * sizes, weights + 0.1
         return np.ascontiguousarray(np.vstack([*places, *rest])), frames
 
-    def _evidence(self, first: Keypoints, second: Keypoints, weights: np.ndarray, inliers: np.ndarray) -> float:
-        """Inliers that crowd into one spot, as on a word that two pages share, count as few."""
-        scale = math.sqrt(second.xy[inliers].var(axis=0).sum() / first.xy[inliers].var(axis=0).sum())
-        area = min(math.prod(first.image_size), math.prod(second.image_size) / scale**2)
-        counted = inliers[_one_a_cell(first.xy[inliers], math.sqrt(area) / _CELLS)]
-        hit = np.minimum(math.pi * (self.tolerance * second.size) ** 2 / math.prod(second.image_size), 1)
-        return float(weights[counted].sum() - weights @ hit)
+
+def _evidence(keypoints: Keypoints, weights: np.ndarray, inliers: np.ndarray) -> float:
+    """Pages of one type agree by chance, but on a word or a phrase, and among many good matches that disagree."""
+    size = float(np.median(keypoints.size[inliers]))
+    counted = inliers[_one_a_cell(keypoints.xy[inliers], size / 2)]
+    on_a_line = _heaviest_strip(keypoints.xy[counted], weights[counted], 0.6 * size)
+    against = max(weights.sum() - weights[inliers].sum(), 0)
+    return float(weights[counted].sum() - 0.75 * on_a_line - 0.2 * math.sqrt(against))
 
 
-def _unit_frame(size: tuple[int, int]) -> np.ndarray:
-    scale = 2 / max(size)
-    return np.array([[scale, 0, -scale * size[0] / 2], [0, scale, -scale * size[1] / 2], [0, 0, 1]])
+def _heaviest_strip(xy: np.ndarray, weights: np.ndarray, width: float) -> float:
+    """The most weight in any straight strip, by the Hough transform."""
+    across = xy @ _NORMALS
+    bins = ((across - across.min(axis=0)) * (2 / max(width, 1))).astype(np.int64)
+    bins += np.arange(bins.shape[1]) * (bins.max() + 2)
+    halves = np.bincount(bins.ravel(), np.repeat(weights, bins.shape[1]))
+    return float((halves[1:] + halves[:-1]).max())
+
+
+def _unit_frame(xy: np.ndarray) -> np.ndarray:
+    """It goes by the keypoints, which may fill only a box of their image."""
+    (left, right), (top, bottom) = ((float(values.min()), float(values.max())) for values in xy.T)
+    scale = 2 / max(right - left, bottom - top, 1)
+    return np.array([[scale, 0, -scale * (left + right) / 2], [0, scale, -scale * (top + bottom) / 2], [0, 0, 1]])
 
 
 def _firsts(keys: np.ndarray) -> np.ndarray:
