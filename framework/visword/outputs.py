@@ -26,6 +26,7 @@ REGION_COLUMNS = ("label", "area", "x0", "y0", "x1", "y1", "x", "y", "red", "gre
 SCORE_COLUMNS = ("setting", "path")  # then the measures
 OUTLINE_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 SEARCH_COLUMNS = ("query", "rank", "path", "score", "verified", "inliers", "page", "mirrored", *OUTLINE_COLUMNS)
+DUPLICATE_COLUMNS = ("group", "path", "page", "width", "height", "identical_to")
 RESULT_COLUMNS = ("setting", "split", "path", "label", "predicted", "correct")
 
 INDEX_DATABASE, INDEX_LOCK = "visword-index.sqlite", "visword-index.lock"
@@ -78,6 +79,7 @@ _IS_KIND = {
     "tuned recipe": _starts(RECIPE_MARK),
     "table of scores": _table([*SCORE_COLUMNS, r"(?:covering|map),[\w,]+"]),
     "table of hits": _table(SEARCH_COLUMNS),
+    "table of duplicates": _table(DUPLICATE_COLUMNS),
     "table of regions": _table(REGION_COLUMNS),
     "picture": _starts(f".*{PICTURE_MARK}"),
     "report": _starts(f".*{re.escape(REPORT_MARK)}"),

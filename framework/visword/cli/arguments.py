@@ -143,6 +143,10 @@ def _add_searching(commands: Any) -> None:
     search.add_argument("--mirrored", action="store_true", help="find mirror images too")
     search.add_argument("-o", "--output", metavar="FILE.csv|FILE.html", help="default: CSV on standard output")
 
+    copies = _command(commands, "duplicates", "duplicates:duplicates", "jobs force json", "group an index's copies")
+    copies.add_argument("index", metavar="INDEX")
+    copies.add_argument("-o", "--output", metavar="FILE.csv|FILE.html", help="default: CSV on standard output")
+
 
 def _add_indexing(commands: Any) -> None:
     index = _command(commands, "index", "index:index", _SHARED, "make an index to search images by, or update it")

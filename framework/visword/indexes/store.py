@@ -19,9 +19,9 @@ from visword.indexes.writer import Writer, writing_to
 from visword.outputs import AnyPath, is_index
 from visword.pipelines.tasks import load
 from visword.readers.images import Source
-from visword.recipes.foreign import require_storable
 
 if TYPE_CHECKING:
+    from visword.indexes.duplicates import Duplicate
     from visword.indexes.search import Hits
 
 Paths = AnyPath | Iterable[AnyPath]
@@ -52,7 +52,6 @@ class ImageIndex:
         """
         if getattr(pipeline, "task", None) != "retrieval":
             raise ViswordError("An index needs a recipe or a model whose task is retrieval, such as 'retrieval'.")
-        require_storable(pipeline)
         changes = building.create(Path(os.path.realpath(path)), pipeline, *find_files(images), force)
         index = cls(path, jobs=pipeline.jobs)
         index.changes = changes
@@ -92,13 +91,27 @@ class ImageIndex:
             yield view
 
     def search(
-        self, image: Source, k: int = 10, *, box: Any = None, mirrored: bool = False, all: bool = False
+        self,
+        image: Source,
+        k: int = 10,
+        *,
+        box: Any = None,
+        mirrored: bool = False,
+        all: bool = False,
+        page: int | None = None,
     ) -> "Hits":
         """The `k` best matches of an image, or of its `box`; with `all`, every match that can be verified."""
         from visword.indexes.search import search
 
         with self.snapshot() as view:
-            return search(view, image, k, box=box, mirrored=mirrored, all=all)
+            return search(view, image, k, box=box, mirrored=mirrored, all=all, page=page)
+
+    def duplicates(self) -> "list[list[Duplicate]]":
+        """The groups of identical files and of near-copies. No original is read."""
+        from visword.indexes.duplicates import find_duplicates
+
+        with self.snapshot() as view:
+            return find_duplicates(view)
 
     def add(self, images: Paths) -> Changes:
         """Index new files, and those that have changed. `sync` will watch the folders among them."""
