@@ -28,3 +28,9 @@ def write_dataset(
 def histograms(seed, rows, width, density=0.4):
     rng = np.random.default_rng(seed)
     return (rng.random((rows, width)) * (rng.random((rows, width)) < density)).astype(np.float32)
+
+
+def mosaic(seed, size=(200, 160)):
+    """A smooth random picture with many keypoints, unlike that of any other seed."""
+    cells = np.random.default_rng(seed).integers(0, 256, (size[1] // 7, size[0] // 7), np.uint8)
+    return Image.fromarray(cells).resize(size, Image.Resampling.BICUBIC)

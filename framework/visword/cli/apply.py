@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from visword.cli.opening import open_model
+from visword.cli.opening import open_encoder
 from visword.cli.terminal import printable, say, show, show_json, stop_bars
 from visword.errors import DataError, ViswordError, warn
 from visword.matrices import is_sparse, stack_rows
@@ -53,7 +53,7 @@ class _Readable:
 
 
 def predict(args: Namespace) -> int:
-    model = open_model(args.model, args)
+    model = open_encoder(args.model, args)
     if model.task != "classification":
         raise ViswordError(f"{args.model} is an {model.task} model and has no classes. Use: visword encode")
     paths = _inputs(args, model, "table of predictions")
@@ -104,7 +104,7 @@ def _row(result: Prediction | GroupPrediction, own: Sequence[str], classes: int)
 
 
 def encode(args: Namespace) -> int:
-    model = open_model(args.model, args)
+    model = open_encoder(args.model, args)
     paths = _inputs(args, model, "set of vectors")
     results = _Readable(model.encode(paths), len(paths))
     names = []

@@ -2,11 +2,11 @@
 
 import os
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from visword.cli import evaluate_regions
-from visword.cli.opening import is_model, open_either, open_recipe, overrides
+from visword.cli import evaluate_regions, evaluate_search
+from visword.cli.opening import is_model, names_index, open_either, open_recipe, overrides
 from visword.cli.scores import show_comparison, show_scores, show_tuning
 from visword.cli.terminal import show, show_json
 from visword.errors import ViswordError
@@ -15,17 +15,22 @@ from visword.evaluation.grid import classifying, parse_grid
 from visword.evaluation.results import Evaluation
 from visword.evaluation.segmentation import is_results
 from visword.outputs import RESULT_COLUMNS, SPLIT_COLUMNS, check_output, write_table, writing
-from visword.readers.datasets import Dataset, read_dataset
+from visword.readers.datasets import Dataset, read_dataset, read_groups
 from visword.report import write_report
 
-_CLASSIFICATION_OPTIONS = ("splits", "train_per_class", "test_per_class", "splits_csv", "group", "tune")
+_CLASSIFICATION_OPTIONS = ("splits", "train_per_class", "test_per_class", "splits_csv", "tune")
 
 
 def evaluate(args: Namespace) -> None:
-    finished = is_results(args.recipe, with_images=bool(args.datasets)) and not is_model(args.recipe)
+    is_stored = is_model(args.recipe) or names_index(args.recipe)
+    finished = not is_stored and is_results(args.recipe, with_images=bool(args.datasets))
     pipeline = None if finished else open_either(args.recipe, args)
     if pipeline is None or pipeline.task == "segmentation":
         outputs = _evaluate_regions(args, finished)
+    elif args.truth:
+        raise ViswordError(f"--truth is for segmentation, but the task of {args.recipe} is {pipeline.task}.")
+    elif pipeline.task == "retrieval":
+        outputs = _evaluate_search(args, pipeline)
     else:
         outputs = _evaluate_classes(args, pipeline)
     if any(outputs.values()) and not args.json:
@@ -37,19 +42,34 @@ def _evaluate_regions(args: Namespace, finished: bool) -> dict[str, str | None]:
         raise ViswordError(f"{args.recipe} is not a recipe or a model. To score its segmentations, add --truth DIR.")
     if not args.truth or not (finished or args.datasets):
         raise ViswordError(f"Give images and their true regions: visword evaluate {args.recipe} IMAGES --truth DIR")
-    for name in _CLASSIFICATION_OPTIONS:
-        if getattr(args, name) not in (None, []):
-            advice = "To compare settings, use --grid." if name == "tune" else "Segmentation scores every image once."
-            raise ViswordError(f"--{name.replace('_', '-')} is for classification. {advice}")
+    _refuse_options(args, [*_CLASSIFICATION_OPTIONS, "group"], "Segmentation scores every image once.")
     grid, outputs = _grid(args, "grid"), {"report": args.report, "table of scores": args.results_csv}
     _check_outputs(outputs, args, [*args.datasets, args.truth, *grid.get("recipe", [])], [])
     evaluate_regions.score(args, grid)
     return outputs
 
 
+def _evaluate_search(args: Namespace, pipeline: Any) -> dict[str, str | None]:
+    _refuse_options(args, _CLASSIFICATION_OPTIONS, "In retrieval, every image is a query for the rest of its group.")
+    if len(args.datasets) != 1:
+        raise ViswordError(f"Give one set of images in groups: visword evaluate {args.recipe} DATA [--group REGEX]")
+    if pipeline.is_fitted and args.grid:
+        raise ViswordError("An index or a model is tested as it is. To try other settings, give a recipe.")
+    data, grid = read_groups(args.datasets[0], group=args.group), _grid(args, "grid")
+    outputs = {"report": args.report, "table of scores": args.results_csv}
+    _check_outputs(outputs, args, [*args.datasets, *grid.get("recipe", [])], [data])
+    evaluate_search.score(args, args.recipe if grid or names_index(args.recipe) else pipeline, data, grid)
+    return outputs
+
+
+def _refuse_options(args: Namespace, names: Sequence[str], reason: str) -> None:
+    for name in names:
+        if getattr(args, name) not in (None, []):
+            advice = "To compare settings, use --grid." if name == "tune" else reason
+            raise ViswordError(f"--{name.replace('_', '-')} is for classification. {advice}")
+
+
 def _evaluate_classes(args: Namespace, pipeline: Any) -> dict[str, str | None]:
-    if args.truth:
-        raise ViswordError(f"--truth is for segmentation, but the task of {args.recipe} is {pipeline.task}.")
     if not 1 <= len(args.datasets) <= 2:
         raise ViswordError(f"Expected one data set, or one to train and one to test, but got {len(args.datasets)}.")
     if is_model(args.recipe) and (args.grid or args.tune):

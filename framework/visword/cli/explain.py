@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import PurePath
 
-from visword.cli.opening import open_model
+from visword.cli.opening import open_encoder
 from visword.cli.terminal import show, show_json
 from visword.errors import ViswordError, warn
 from visword.outputs import check_output
@@ -11,7 +11,7 @@ from visword.report import write_report
 
 
 def explain(args: Namespace) -> None:
-    model = open_model(args.model, args)
+    model = open_encoder(args.model, args)
     if model.task != "classification":
         raise ViswordError(f"{args.model} is an {model.task} model, and has no classes to explain.")
     output = args.output or f"{PurePath(args.image).stem}.explained.html"

@@ -50,6 +50,11 @@ def classifying(pipeline: Any) -> ClassificationPipeline:
             "A segmentation recipe is scored against true regions: visword evaluate RECIPE IMAGES --truth DIR, "
             "or in Python visword.evaluate_segmentation(pipeline, images, truth=...). Both take a grid."
         )
+    if getattr(pipeline, "task", None) == "retrieval":
+        raise ViswordError(
+            "A retrieval recipe is scored by searching: visword evaluate RECIPE DATA, "
+            "or in Python visword.evaluate_retrieval(pipeline, data). Both take a grid."
+        )
     if not isinstance(pipeline, ClassificationPipeline):
         raise ViswordError("Expected a pipeline whose task is classification, such as visword.from_recipe('spm').")
     return pipeline

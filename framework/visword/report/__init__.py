@@ -1,5 +1,6 @@
 """The report: one HTML file that needs nothing else."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,8 +10,11 @@ from visword import __version__
 from visword.errors import ViswordError
 from visword.evaluation.comparison import Comparison
 from visword.evaluation.contenders import OWN, Pipelines
+from visword.evaluation.rank_measures import LEGEND, TITLES
 from visword.evaluation.results import Evaluation, percent, points
+from visword.evaluation.retrieval import RetrievalScores
 from visword.evaluation.scoreboard import CHOICE_LEGEND, Scoreboard
+from visword.indexes.search import Hits
 from visword.outputs import REPORT_MARK, AnyPath, check_output, writing
 from visword.parallel import use_jobs
 from visword.pipelines.explaining.explanation import Explanation
@@ -23,7 +27,7 @@ _LISTED_IMAGES = 1000
 
 
 def write_report(
-    outcome: Evaluation | Comparison | Scoreboard | Explanation,
+    outcome: Evaluation | Comparison | Scoreboard | Explanation | RetrievalScores | Hits | Sequence[Hits],
     path: AnyPath,
     *,
     title: str | None = None,
@@ -34,12 +38,17 @@ def write_report(
     For a comparison, its table comes first and the rest is about the best row.
     For segmentation, the scores are followed by results beside their truth.
     For an explanation, write its heat map, its words and the nearest training images.
+    For one search or a list of them, write thumbnails with the matched areas; for its scores, the worst queries.
     """
     check_output(path, "report", force=force)
     if isinstance(outcome, Explanation):
         page = _explanation_page(outcome, title or f"Evidence for {outcome.label}")
     elif isinstance(outcome, Scoreboard):
         page = _scoreboard_page(outcome, title or "Evaluation")
+    elif isinstance(outcome, RetrievalScores):
+        page = _retrieval_page(outcome, title or "Evaluation")
+    elif isinstance(outcome, Sequence):
+        page = _search_page([outcome] if isinstance(outcome, Hits) else outcome, title or "Search")
     else:
         page = _classes_page(outcome, title or "Evaluation")
     with writing(path) as file:
@@ -51,6 +60,20 @@ def _explanation_page(why: Explanation, title: str) -> str:
 
     with use_jobs(why.model.jobs):
         return render("explanation.html", title=title, **page_values(why))
+
+
+def _search_page(searches: Sequence[Hits], title: str) -> str:
+    from visword.report.matches import answer
+
+    return render("search.html", title=title, answers=map(answer, searches))
+
+
+def _retrieval_page(result: RetrievalScores, title: str) -> str:
+    from visword.report.matches import answer
+
+    best, recipe = result.best, dump(result.best.pipeline.to_recipe())
+    values = {"result": result, "best": best, "titles": TITLES, "legend": LEGEND, "recipe": recipe}
+    return render("retrieval.html", title=title, answers=[answer(each.hits) for each in best.failures], **values)
 
 
 def _scoreboard_page(board: Scoreboard, title: str) -> str:

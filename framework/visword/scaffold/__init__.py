@@ -28,6 +28,8 @@ class Example(NamedTuple):
     dependencies: tuple[str, ...] = ("numpy",)
 
 
+_INDEXING = "index {recipe} visword-demo/images -o demo.index"
+
 EXAMPLES = {
     "preprocessor": Example("Gamma correction, which brightens the shadows"),
     "detector": Example("The steepest pixel of each cell of a grid"),
@@ -41,6 +43,8 @@ EXAMPLES = {
     "segmenter": Example(
         "Connected areas of like brightness", "segment {recipe} visword-demo/images/city -o regions", ("numpy", "scipy")
     ),
+    "index": Example("The words that two images share, each counted once and by its rarity", _INDEXING),
+    "verifier": Example("The shift that most matches agree on, for images of one scale", _INDEXING),
 }
 
 _FILES = {

@@ -101,7 +101,7 @@ class VocabularyTrial(RowTrial):
         require_table(result, (None, samples.WIDTH), "words_ has one row a word", types="fu")
 
 
-class _DrawnWords(Vocabulary):
+class DrawnWords(Vocabulary):
     accepts_binary = True
 
     def fit(self, X: np.ndarray, y: np.ndarray | None = None) -> Self:
@@ -119,7 +119,7 @@ class CoderTrial(RowTrial):
             return None
         installed = ({"name": f"{e.package}:{e.name}", "words": _WORDS} for e in registry().entries("vocabulary"))
         refusals = []
-        for spec in [self.vocabulary] if self.vocabulary else [_DrawnWords(words=_WORDS), *installed]:
+        for spec in [self.vocabulary] if self.vocabulary else [DrawnWords(words=_WORDS), *installed]:
             try:
                 trial = VocabularyTrial(build(Vocabulary, spec), self.given)  # type: ignore[type-abstract]
                 trial.declared()

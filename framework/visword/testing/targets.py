@@ -15,12 +15,11 @@ from visword.errors import RecipeError, ViswordError, suggest
 from visword.pipelines.tasks import from_recipe
 from visword.recipes.building import build
 from visword.registry import Entry, registry
-from visword.testing import image_trials, row_trials
+from visword.testing import image_trials, row_trials, search_trials
 from visword.testing.rules import RULES, Subject
 from visword.testing.running import Check, CheckFailed, require
 from visword.testing.trials import Trial
 
-#: A kind that is not listed gets only the check of its construction.
 TRIALS: dict[str, type[Trial]] = {
     "preprocessor": image_trials.PreprocessorTrial,
     "detector": image_trials.DetectorTrial,
@@ -32,6 +31,8 @@ TRIALS: dict[str, type[Trial]] = {
     "kernel": row_trials.KernelTrial,
     "classifier": row_trials.ClassifierTrial,
     "segmenter": image_trials.SegmenterTrial,
+    "index": search_trials.IndexTrial,
+    "verifier": search_trials.VerifierTrial,
 }
 
 
@@ -58,8 +59,6 @@ def check(target: str | Stage | type[Stage], *, vocabulary: Any = None) -> None:
 
 
 def _of_component(kind: str, name: str, make: Callable[[], Stage], vocabulary: Any) -> list[Check]:
-    if kind not in TRIALS:
-        return [Check(kind, name, "construction", make)]
     subject = Subject(make, TRIALS[kind], vocabulary)
     found = {"construction": Check(kind, name, "construction", lambda: subject.prototype)}
     for rule, (test, needs) in RULES.items():
