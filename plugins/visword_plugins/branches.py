@@ -28,6 +28,12 @@ def centred(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return padded
 
 
+def require_found(index: np.ndarray) -> None:
+    """A child whose distance overflows is never kept."""
+    if (index < 0).any():
+        raise DataError("The descriptors are too large for their distances to be measured. Scale them down.")
+
+
 class Level:
     """The children of node p are `children[starts[p] : starts[p + 1]]`, and there is at least one."""
 
@@ -51,8 +57,7 @@ class Level:
         kept = np.full((len(points), min(keep, self._count)), -1, np.int32)
         scores = np.full(kept.shape, 3e38, np.float32)
         _descend(points, nodes, self._starts, self._slots, self._widest, self._floats, self._bytes, kept, scores)
-        if (kept[:, 0] < 0).any():
-            raise DataError("The descriptors are too large for their distances to be measured. Scale them down.")
+        require_found(kept[:, 0])
         return kept
 
 

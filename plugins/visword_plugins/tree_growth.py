@@ -109,7 +109,7 @@ class _Families:
         used = self.ranks < _ROWS_A_CHILD * children
         points, parents = centred(self.X[self.rows[used]], self.centre), self.parents[used, None]
         means = centred(self.X[self.rows[self.ranks < children]], origin)[:, : len(origin)].copy()
-        previous = None
+        previous = np.empty(0, np.int32)
         for _ in range(rounds):
             homes = Level(means, self.starts, self.centre).descend(points, parents, 1)
             if np.array_equal(homes, previous):

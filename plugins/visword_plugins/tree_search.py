@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from visword import compiled, parallel_blocks
-from visword_plugins.branches import Level, as_points, centred
+from visword_plugins.branches import Level, as_points, centred, require_found
 from visword_plugins.hamming import checked_bits
 from visword_plugins.nearest import checked_rows
 
@@ -54,6 +54,7 @@ class TreeSearch:
             index[block], distance[block] = self._measured(X[block], self._candidates(X[block], k, probes), k)
 
         parallel_blocks(search, len(X), _ROWS)
+        require_found(index)
         return index, distance
 
     def _candidates(self, X: np.ndarray, k: int, probes: int) -> np.ndarray:

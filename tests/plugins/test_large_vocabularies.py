@@ -136,5 +136,7 @@ def test_large_settings_are_bounded_or_refused():
     assert [Tree(words=words).sample_size for words in (100, 65_536, 10**6)] == [100_000, 655_360, 3_000_000]
     with pytest.raises(visword.RecipeError, match="use tree"):
         visword.from_recipe("spm", {"vocabulary.words": 10**6})
+    with pytest.raises(visword.DataError, match="too large"), np.errstate(all="ignore"):
+        Tree(words=5).fit(rows(50) * 1e25)
     with pytest.raises(visword.ViswordError, match="packed bits"):
         VQ().encode(rows(5, width=25), Tree(words=5).fit(bits(50)))
