@@ -2,10 +2,10 @@
 task: retrieval
 preprocess: [{name: resize, max_side: 2000}]
 tile: 700
-detector: {name: dog, contrast: 0.01, upsample: false, max_keypoints: 30000}
+detector: {name: dog, contrast: 0.01, edge_ratio: 20, layers: 4, upsample: false, max_keypoints: 30000}
 descriptor: distinct_sift
 project: [root]
-vocabulary: {name: kmeans, words: auto, rounds: 2}
+vocabulary: {name: tree, words: auto}
 coder: {name: vq, query_words: 3}
 index: asmk
-verifier: ransac
+verifier: {name: ransac, evidence: 2.5}
