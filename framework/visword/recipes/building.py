@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from visword.components import Component, Parameter, is_foreign, parameters
 from visword.contracts import KINDS, Classifier, Vocabulary
-from visword.errors import RecipeError, UnknownSetting, suggest
+from visword.errors import RecipeError, UnknownSetting, ViswordError, suggest
 from visword.recipes.foreign import ForeignClassifier, changed_estimator
 from visword.registry import registry
 from visword.values import checked, expectation, is_optional, part_type, plain
@@ -16,6 +16,12 @@ C = TypeVar("C", bound=Component)
 
 #: For a kind and a name, the package to take it from if several offer it.
 Packages = Mapping[tuple[str, str], str]
+
+
+class Unregistered(str):
+    """Stands for the name of a class that has none, in a recipe that stays in this process."""
+
+    cls: type
 
 
 def component(kind: str, name: str, /, **values: Any) -> Any:
@@ -50,8 +56,27 @@ def to_spec(part: Component) -> dict[str, Any]:
     """The recipe data of a component, with every default filled in."""
     if isinstance(part, ForeignClassifier):
         return {"name": part.estimator}
-    spec: dict[str, Any] = {"name": registry().name_of(registry().entry_of(type(part)))} if part.kind else {}
+    spec: dict[str, Any] = {"name": _name_of(type(part))} if part.kind else {}
     return spec | {name: to_data(value) for name, value in part.get_params(deep=False).items()}
+
+
+def _name_of(cls: type) -> str:
+    try:
+        return registry().name_of(registry().entry_of(cls))
+    except ViswordError:
+        name = Unregistered(cls.__name__)
+        name.cls = cls
+        return name
+
+
+def require_names(part: Component) -> None:
+    """Refuse what a recipe's file could not bring back."""
+    if isinstance(part, ForeignClassifier):
+        raise ViswordError(f"A recipe's file cannot hold scikit-learn's {type(part.estimator).__name__}.")
+    if part.kind:
+        registry().entry_of(type(part))
+    for _, inner in part.parts():
+        require_names(inner)
 
 
 @contextmanager
@@ -81,6 +106,8 @@ def _class_and_values(base: type[C], spec: Any, packages: Packages) -> tuple[Any
         raise RecipeError(f"expected the name of a {noun} ({names}), as in {{name: …}}, got {values!r:.80}.")
     if base is Classifier and is_foreign(values["name"]):
         return ForeignClassifier, {"estimator": changed_estimator(values.pop("name"), values)}
+    if isinstance(values["name"], Unregistered) and issubclass(values["name"].cls, base):
+        return values.pop("name").cls, values
     name = str(values.pop("name"))
     pinned = f"{packages.get((base.kind, name))}:{name}"
     with under(*(["name"] if values else [])):

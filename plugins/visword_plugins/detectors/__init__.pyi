@@ -1,3 +1,4 @@
+from .coarse_dog import CoarseDoG as CoarseDoG
 from .dog import DoG as DoG
 from .grid import Grid as Grid
 from .harris import Harris as Harris

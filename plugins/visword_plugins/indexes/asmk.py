@@ -5,15 +5,28 @@ Binary descriptors are not rotated or subtracted: b_c is the majority of their o
 
     Σ idf_c · σ(u_c) / √(Σ idf · Σ idf),    u_c = 1 − 2 · Hamming(b_c, b'_c) / bits,    σ(u) = u^α if u > τ, else 0
 
-where the first sum is over the words that they share, and the others are over each one's own.
+where the first sum is over the words that they share, and the others are over each one's own. Where a
+query's descriptors have several words, the further ones only fill words that are no descriptor's nearest.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from visword import Codes, Features, Index, Postings, Signature, Vocabulary, compiled, dot_products, learned, param
+from visword import (
+    Codes,
+    Features,
+    Index,
+    Postings,
+    Signature,
+    SparseCodes,
+    Vocabulary,
+    compiled,
+    dot_products,
+    learned,
+    param,
+)
 from visword_plugins.indexes.selective import add_similarities
 from visword_plugins.indexes.words import Documents, Occurrences, learn_idf
 
@@ -26,7 +39,7 @@ class ASMK(Index):
 
     bits: int = param(128, "Bits of a signature. Binary descriptors keep their own.", ge=8, le=4096)
     alpha: float = param(3.0, "The power α of a similarity. Higher favours the closest matches.", gt=0, le=32)
-    threshold: float = param(0.0, "Similarities up to this τ count for nothing.", ge=0, lt=1)
+    threshold: float = param(0.1, "Similarities up to this τ count for nothing.", ge=0, lt=1)
 
     idf_: np.ndarray = learned()
     #: One row a bit; None for binary descriptors.
@@ -40,8 +53,8 @@ class ASMK(Index):
         self.bits_ = 8 * rows.shape[1] if self.rotation_ is None else self.bits
         return self
 
-    def sign(self, features: Features, codes: Codes, vocabulary: Vocabulary) -> Signature:
-        found, rows = Occurrences.of(codes), features.descriptors
+    def sign(self, features: Features, codes: Codes, vocabulary: Vocabulary, query: bool = False) -> Signature:
+        found, rows = Occurrences.of(_nearest_prevail(codes) if query else codes), features.descriptors
         if self.rotation_ is None:
             votes = np.unpackbits(rows, axis=1).astype(np.float32) - 0.5
             # The first descriptor settles a tie.
@@ -58,6 +71,16 @@ class ASMK(Index):
         similarities = 1 - 2 * np.arange(self.bits_ + 1) / self.bits_
         table = (similarities[similarities > self.threshold] ** self.alpha).astype(np.float32)
         add_similarities(query, self.idf_[query.words], postings, table, scores)
+
+
+def _nearest_prevail(codes: Codes) -> Codes:
+    """The codes without further words that are some row's first, whose signature they would only blur."""
+    if not isinstance(codes, SparseCodes):
+        return codes
+    firsts = codes.starts[:-1][np.diff(codes.starts) > 0]
+    kept = ~np.isin(codes.index, codes.index[firsts])
+    kept[firsts] = True
+    return replace(codes, weight=codes.weight * kept)
 
 
 def _rotation(bits: int, width: int, seed: int) -> np.ndarray:

@@ -6,11 +6,11 @@ For vectors of unit sum the second is Σ min(q_i, d_i), so both need only the wo
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
-from visword import Codes, Features, Index, Postings, Signature, compiled, learned, param
+from visword import Codes, Features, Index, Postings, Signature, Vocabulary, compiled, learned, param
 from visword_plugins.indexes.words import Documents, Occurrences, learn_idf
 
 
@@ -28,7 +28,7 @@ class Inverted(Index):
         self.idf_ = learn_idf(X)
         return self
 
-    def sign(self, features: Features, codes: Codes, vocabulary: Any) -> Signature:
+    def sign(self, features: Features, codes: Codes, vocabulary: Vocabulary) -> Signature:
         found = Occurrences.of(codes)
         weights = np.add.reduceat(found.weights, found.starts[:-1], dtype=np.float64) * self.idf_[found.words]
         weights /= np.linalg.norm(weights) if self.metric == "cosine" else weights.sum()
