@@ -109,7 +109,7 @@ def test_a_large_collection_is_sampled(files, monkeypatch):
     monkeypatch.setattr(collection_sample, "_CANDIDATES", 2)
     model = visword.from_recipe("retrieval").fit(files, skip_bad=True)
     assert model.fitted_.image_count_ == 4
-    assert model.fitted_.index.idf_.max() == pytest.approx(np.log(3))
+    assert model.fitted_.index.idf_.min() == pytest.approx(np.log(3 / 2))  # a word in both of two images
 
 
 def test_bad_and_blank_images(files):

@@ -17,14 +17,18 @@ from visword.pipelines.visits import Visit, visit_all
 from visword.progress import track
 from visword.readers.images import Source
 
-MAX_AUTO_WORDS = 2**17
-_DESCRIPTORS_A_WORD = 40
+_MOST_WORDS = 2**17
 _CANDIDATES = 10_000
 
 
 def words_for(descriptors: float) -> int:
-    """The largest power of two that leaves each word enough of a collection's descriptors."""
-    return min(MAX_AUTO_WORDS, 1 << max(0, int(descriptors / _DESCRIPTORS_A_WORD).bit_length() - 1))
+    """A power of two for a collection with this many descriptors.
+
+    A small collection needs all the words that it can fill, or every word is in every image. A large one gains
+    mostly shorter lists, so its words grow with the root.
+    """
+    wanted = int(min(descriptors / 8, 48 * descriptors**0.5, _MOST_WORDS))
+    return 1 << max(0, wanted.bit_length() - 1)
 
 
 def candidates(sources: Sequence[Source], seed: int) -> Sequence[Source]:
@@ -69,5 +73,5 @@ def draw_evenly(sample: dict[int, Extracted], wanted: int, seed: int) -> dict[in
     quota, rng, drawn = quotas.max(initial=0), np.random.default_rng(seed), {}
     for i, found in sample.items():
         count = len(found.features.keypoints)
-        drawn[i] = found.features.take(rng.choice(count, min(count, quota), replace=False))
+        drawn[i] = found.features if count <= quota else found.features.take(rng.choice(count, quota, replace=False))
     return drawn
