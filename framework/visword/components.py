@@ -66,6 +66,13 @@ def _parameters(cls: Any) -> Mapping[str, Parameter]:
         for name in inspect.get_annotations(cls):
             if typing.get_origin(hints[name]) is not ClassVar and "_" not in (name[0], name[-1]):
                 raise RecipeError(f"{cls.__name__} has parameters, so it needs @dataclass(kw_only=True).")
+    arguments = list(inspect.signature(cls.__init__).parameters.values())[1:]
+    named = {each.name for each in arguments if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)}
+    if own := named - {field.name for field in fields}:
+        raise RecipeError(
+            f"{cls.__name__} takes {', '.join(sorted(own))} in an __init__ of its own, where copies and models "
+            "would lose the value. Make each parameter a field of a @dataclass(kw_only=True)."
+        )
     return {
         field.name: Parameter(
             field.name,

@@ -108,3 +108,48 @@ def test_a_descriptor_gets_batches_if_it_wants_them(settings, data, tmp_path):
     assert sorted(sizes) == sorted([4, 5, 5, 5, 5] * (1 + ("mirror" in settings)))
     errors = [item.error is not None for item in model.encode([data.paths[0], tmp_path / "absent.png", data.paths[1]])]
     assert errors == [False, True, False]
+
+
+@dataclass(kw_only=True)
+class Nameless(visword.Coder):
+    sharpness: float = 1.0
+
+    def encode(self, X, vocabulary):
+        return np.exp(-self.sharpness * vocabulary.transform(X))
+
+
+def test_a_class_without_a_name_is_tuned_compared_and_reported(data, tmp_path):
+    settings, grid = {"vocabulary.words": 4, "coder": Nameless()}, {"coder.sharpness": [2.0, 3.0]}
+    tuning = visword.tune(visword.from_recipe("spm", settings), data, grid, splits=2)
+    assert [each.pipeline.coder for each in tuning.candidates] == [Nameless(sharpness=2), Nameless(sharpness=3)]
+    comparison = visword.compare("spm", data, grid=grid, overrides=settings, splits=2)
+    assert [row.result.model.coder for row in comparison.rows] == [Nameless(sharpness=2), Nameless(sharpness=3)]
+    visword.write_report(comparison, tmp_path / "report.html")
+    assert "name: Nameless" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    for result in (tuning, comparison.best.result.model):
+        with pytest.raises(visword.ViswordError, match=r'visword\.register\("nameless", Nameless\)'):
+            result.save(tmp_path / "file")
+    assert not (tmp_path / "file").exists()
+
+
+def test_a_tuned_recipe_is_not_written_with_a_classifier_that_it_cannot_hold(data, tmp_path):
+    from sklearn.linear_model import RidgeClassifier
+
+    settings = {"vocabulary.words": 4, "classifier": RidgeClassifier()}
+    tuning = visword.tune("spm", data, {"classifier.alpha": [1.0]}, overrides=settings, splits=2)
+    with pytest.raises(visword.ViswordError, match="cannot hold scikit-learn's RidgeClassifier"):
+        tuning.save(tmp_path / "tuned.yaml")
+
+
+def test_a_parameter_that_copies_would_lose_is_refused():
+    class Scale(visword.Transform):
+        def __init__(self, factor=1):
+            self.factor = factor
+
+        def transform(self, X):
+            return self.factor * X
+
+    with pytest.raises(visword.RecipeError, match="Scale takes factor in an __init__ of its own"):
+        encoder(normalize=[Scale(factor=5)])
+    with pytest.raises(visword.testing.CheckFailed, match="Scale takes factor"):
+        visword.testing.check(Scale)

@@ -19,6 +19,7 @@ from visword.pipelines.images import Training
 from visword.pipelines.lines import Memo, remember
 from visword.pipelines.visits import gather
 from visword.progress import timed, track
+from visword.recipes.building import require_names
 from visword.recipes.documents import RecipeSource
 from visword.recipes.parsing import dump
 
@@ -51,6 +52,7 @@ class Tuning:
 
     def save(self, path: AnyPath, *, force: bool = False) -> None:
         """Write the winner as a recipe."""
+        require_names(self.winner.pipeline)
         check_output(path, "tuned recipe", force=force)
         with writing(path, text=True) as file:
             file.write(f"{RECIPE_MARK}: {self.winner.label}\n{dump(self.best.to_recipe())}")

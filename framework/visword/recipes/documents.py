@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from visword.components import is_foreign
+from visword.components import Component, is_foreign
 from visword.errors import RecipeError, UnknownSetting, suggest
+from visword.recipes.building import to_spec
 from visword.recipes.parsing import MAX_BYTES, MAX_DEPTH, Key, dump_value, parse
 from visword.registry import registry
 
@@ -168,7 +169,9 @@ def _item(holder: Any, step: Any) -> Any:
 
 
 def _as_mapping(value: Any) -> dict[str, Any]:
-    """A stage's settings, also if it was given as a bare name."""
+    """A stage's settings, also if it was given as a bare name or as an instance."""
+    if isinstance(value, Component):
+        return to_spec(value)
     return value if isinstance(value, dict) else {"name": value} if isinstance(value, str) or is_foreign(value) else {}
 
 

@@ -61,6 +61,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+_Dumper.add_multi_representer(str, lambda dumper, text: dumper.represent_text(str(text)))
 # A scikit-learn classifier has no name in a recipe, but reports show it.
 _Dumper.add_multi_representer(object, lambda dumper, value: dumper.represent_text(" ".join(repr(value).split())))
 

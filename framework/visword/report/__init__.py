@@ -1,13 +1,11 @@
 """The report: one HTML file that needs nothing else."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from visword import __version__
-from visword.errors import ViswordError
 from visword.evaluation.comparison import Comparison
 from visword.evaluation.contenders import OWN, Pipelines
 from visword.evaluation.rank_measures import LEGEND, TITLES
@@ -81,8 +79,7 @@ def _scoreboard_page(board: Scoreboard, title: str) -> str:
 
     lines, recipe = board.by_image(), None
     if isinstance(board.contender, Pipelines):
-        with suppress(ViswordError):  # a segmenter that is no plugin has no name in a recipe
-            recipe = dump(board.contender.pipelines[OWN].to_recipe())
+        recipe = dump(board.contender.pipelines[OWN].to_recipe())
     return render(
         "scoreboard.html",
         title=title,
