@@ -1,8 +1,8 @@
 # Search for a detail of a large image: type and other repeats are dropped, and overlapping tiles are indexed.
 task: retrieval
-preprocess: [{name: resize, max_side: 2000}]
+preprocess: [{name: resize, max_side: 2000, enlarge: true}]
 tile: 700
-detector: {name: dog, contrast: 0.01, edge_ratio: 20, layers: 4, upsample: false, max_keypoints: 30000}
+detector: {name: dog, contrast: 0.01, edge_ratio: 20, layers: 4, upsample: false}
 descriptor: distinct_sift
 project: [root]
 vocabulary: {name: tree, words: auto}
