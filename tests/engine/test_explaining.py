@@ -190,7 +190,8 @@ def test_training_images_are_found_beside_a_moved_model_or_by_data(cli, tmp_path
     Path("moved/down/patient10.png").rename("moved/renamed.png")
     Path("moved/down/patient11.png").unlink()
     result, page = run("--data", "moved", "--class", "down")
-    assert result["label"] == "down" and len(result["neighbors"]) == 8 and "1 of the 9" in page
+    assert result["label"] == "down" and len(result["neighbors"]) == 8 and "Some of the training images" in page
+    assert "1 of the 9" in cli("explain", "new/m.vw", "both.png", "--data", "moved").err
 
 
 def test_the_page_owns_up_to_an_approximation_and_escapes_labels(data, tmp_path):
@@ -249,3 +250,12 @@ def test_inspect_takes_descriptors_without_positions():
 def test_a_segmentation_draws_its_overlay():
     found = visword.Segmentation(np.eye(9, dtype=np.int32), image=stripes(0, 0, (9, 9)))
     np.testing.assert_array_equal(Image.open(io.BytesIO(found._repr_png_())), found.overlay())
+
+
+def test_the_page_names_no_folder(data, tmp_path):
+    model = visword.from_recipe("spm", {"vocabulary.words": 4}).fit(data.paths, data.labels)
+    (empty := tmp_path / "private").mkdir()
+    visword.write_report(model.explain(data.paths[0], data=empty), tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "training images were not found" in page and Path(data.paths[0]).name in page
+    assert str(empty) not in page and str(Path(data.paths[0]).parent) not in page

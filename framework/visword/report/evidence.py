@@ -38,7 +38,7 @@ def page_values(why: Explanation) -> dict[str, Any]:
     ranked = [classes[i] for i in np.argsort(-why.scores, kind="stable")]
     return {
         "why": why,
-        "name": name_of(why.source),
+        "name": PurePath(name_of(why.source)).name,
         "picture": data_url(why.picture(_SIDE)),
         "heat": data_url(why.draw(_SIDE)),
         "scores": [(c, why.scores[classes.index(c)]) for c in ranked if c in ranked[:_CLASSES] or c == why.label],
