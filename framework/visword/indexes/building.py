@@ -6,18 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from visword.errors import DataError, ImageError, ModelError, ViswordError
+from visword.errors import DataError, ModelError, ViswordError
 from visword.indexes.database import NewerFormat, explained, write_lock
 from visword.indexes.folders import check_place, discard_database, make_place, part
 from visword.indexes.updating import Changes, absorb, images_in, look_at
 from visword.indexes.views import Edition
 from visword.indexes.writer import File, Writer, writing_to
 from visword.outputs import is_index
-from visword.parallel import parallel_map
-from visword.pipelines.images import Images
 from visword.pipelines.tasks import load
-from visword.progress import track
-from visword.readers.images import ImageInfo, inspect_image
 from visword.readers.listing import counted, some
 
 
@@ -29,25 +25,26 @@ def create(folder: Path, pipeline: Any, paths: Sequence[str], roots: Mapping[str
     make_place(folder)
     with explained(folder), write_lock(folder):
         try:
-            with writing_to(folder) as writer:
-                current = writer.edition("current")
+            _create_in(folder, build, paths, force)
         except ModelError as error:
+            if isinstance(error, NewerFormat) and not force:
+                raise
             if not force:
-                raise (
-                    error if isinstance(error, NewerFormat) else ModelError(f"{error} Replace it with --force.")
-                ) from None
+                raise ModelError(f"{error} Replace it with --force.") from error
             build.learn(build.look_at(paths))
             discard_database(folder)
-            current = None
-        if current and current.job != build.job and not force:
+            _create_in(folder, build, paths, force)
+    return build.changes
+
+
+def _create_in(folder: Path, build: "_Build", paths: Sequence[str], force: bool) -> None:
+    with writing_to(folder) as writer:
+        if (current := writer.edition("current")) and current.job != build.job and not force:
             raise ViswordError(
                 f"{folder} is an index already. Bring it up to date with 'visword index add' or 'visword index sync', "
                 "or replace it with --force."
             )
-        with writing_to(folder) as writer:
-            edition = build.fill(writer, paths)
-            writer.complete(edition)
-    return build.changes
+        writer.complete(build.fill(writer, paths))
 
 
 def rebuild(writer: Writer, current: Edition, pipeline: Any) -> Changes:
@@ -65,7 +62,7 @@ def rebuild(writer: Writer, current: Edition, pipeline: Any) -> Changes:
 
     _refuse_losses([file.path for id, file in old.items() if is_lost(id, file)])
     writer.complete(edition)
-    return build.changes
+    return Changes(updated=build.changes.added + build.changes.updated, errors=build.changes.errors)
 
 
 def _refuse_losses(paths: list[str]) -> None:
@@ -83,7 +80,6 @@ class _Build:
         self.pipeline = pipeline if pipeline.is_fitted else pipeline.checked()
         self.roots, self.changes = roots, Changes()
         self.files: list[File] | None = None
-        self.bad: set[Any] = set()
         # A run resumes an unfinished edition of the same job.
         job = hashlib.sha256(json.dumps([purpose, pipeline.to_recipe(), roots], sort_keys=True).encode())
         if pipeline.is_fitted:
@@ -98,14 +94,10 @@ class _Build:
         return self.files
 
     def learn(self, files: Sequence[File]) -> None:
-        """A file whose header is sound is first decoded for the sample. Should that fail, all are tried out."""
         if not files:
             raise DataError("There are no readable images.")
         if not self.pipeline.is_fitted:
-            try:
-                self.pipeline.fit(self._readable(files, thorough=False))
-            except ImageError:
-                self.pipeline.fit(self._readable(files, thorough=True))
+            self.pipeline.fit([source for file in files for source in images_in(file)], skip_bad=True)
 
     def fill(self, writer: Writer, paths: Sequence[str]) -> Edition:
         files = self.look_at(paths, writer)
@@ -114,7 +106,7 @@ class _Build:
         else:
             self.learn(files)
             edition = writer.begin_edition(self.pipeline, self.job, self.roots)
-        absorb(writer, edition, self.pipeline, files, self.changes, self.bad)
+        absorb(writer, edition, self.pipeline, files, self.changes)
         if not writer.files(edition):
             raise DataError("There are no readable images.")
         return edition
@@ -122,26 +114,3 @@ class _Build:
     def _begun(self, writer: Writer) -> Edition | None:
         editions = map(writer.edition, ("pending", "current"))
         return next((edition for edition in editions if edition and edition.job == self.job), None)
-
-    def _readable(self, files: Sequence[File], *, thorough: bool) -> Images:
-        settings = self.pipeline.read.settings()
-        sources = [source for file in files for source in images_in(file) if source not in self.bad]
-
-        def inspect(source: Any) -> ImageInfo | ImageError:
-            try:
-                return inspect_image(source, settings, thorough=thorough)
-            except ImageError as error:
-                return error
-
-        images = Images([], [], settings)
-        found = track(parallel_map(inspect, sources, self.pipeline.jobs), len(sources), "Checking images")
-        for source, info in zip(sources, found, strict=True):
-            if isinstance(info, ImageError):
-                self.bad.add(source)
-                self.changes.fail(info)
-            else:
-                images.sources.append(source)
-                images.infos.append(info)
-        if not images:
-            raise DataError("There are no readable images.")
-        return images

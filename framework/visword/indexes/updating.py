@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +15,7 @@ from visword.indexes.views import Edition
 from visword.indexes.writer import Entry, File, Writer
 from visword.parallel import parallel_map
 from visword.progress import track
-from visword.readers.images import Page, cause_of
+from visword.readers.images import Page, cause_of, name_of
 from visword.readers.listing import Lister, counted, some
 from visword.readers.pages import examine, sources_of
 
@@ -65,10 +65,8 @@ def images_in(file: File) -> Sequence[str | Page]:
     return sources_of(file.path, file.digest, file.pages)
 
 
-def absorb(
-    writer: Writer, edition: Edition, pipeline: Any, files: Sequence[File], changes: Changes, bad: Container[Any] = ()
-) -> None:
-    """Extract and commit what the edition lacks of these files, but for the images known to be `bad`."""
+def absorb(writer: Writer, edition: Edition, pipeline: Any, files: Sequence[File], changes: Changes) -> None:
+    """Extract and commit what the edition lacks of these files."""
     wanted: list[tuple[File, str | Page, bool]] = []
     with writer.transaction():
         for file in files:
@@ -77,7 +75,7 @@ def absorb(
             if same and old != file:
                 writer.update_file(id, file)
             done = writer.pages_in(id) if same else set()
-            lacking = (source for source in images_in(file) if _page(source) not in done and source not in bad)
+            lacking = (source for source in images_in(file) if _page(source) not in done)
             wanted += [(file, source, old is not None and not same) for source in lacking]
     if not wanted:
         return
@@ -89,7 +87,7 @@ def absorb(
                 changes.fail(found)
                 continue
             if not found.has_features:
-                warn(f"{file.path}: no features were found, so only an identical file will find it.")
+                warn(f"{name_of(source)}: no features were found, so only an identical file will find it.")
             contents = pack(found.signatures, found.thumbnail, found.features)
             digest = source.digest if isinstance(source, Page) else file.digest
             batch.append(Entry(file, _page(source), found.size, digest, found.signatures, contents))
@@ -126,7 +124,7 @@ def follow(writer: Writer, edition: Edition, pipeline: Any, given: Sequence[str]
                 changes.removed += writer.drop_file(edition.id, id)
         needed = absent & {folder for path in unreached for folder in folders_above(path)}
         left = {folder for id in moved for folder in folders_above(recorded[id].path)}
-        writer.drop_roots(edition, absent & left - needed)
+        writer.drop_roots(edition, [root for root in absent & left - needed if not os.path.isdir(root)])
     if unreached:
         warn(
             f"Kept the records of {counted(len(unreached), 'file')} in {some(sorted(needed))}, which is absent or "

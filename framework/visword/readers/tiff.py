@@ -3,8 +3,10 @@
 import io
 import logging
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 
 import numpy as np
 import tifffile
@@ -35,8 +37,7 @@ _JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 def read_tiff(file: str | bytes, settings: ReadSettings) -> Stored:
     """The chosen page, with the chosen channels already picked out. `file` is a path or the contents."""
     with _opened(file) as tiff:
-        pictures = _pictures(tiff, settings)
-        planes = pictures[choose_page(settings.page, len(pictures))]
+        planes = _planes(tiff, file, settings)
         if len(planes) > 1:
             channels = check_channels(settings.channels, len(planes))
             chosen = [_read_page(planes[channel]) for channel in channels]
@@ -60,6 +61,26 @@ def _opened(file: str | bytes) -> Iterator[tifffile.TiffFile]:
     # tifffile's objects refer to each other, and would keep an unclosed buffer until the next collection.
     with io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb") as data, tifffile.TiffFile(data) as tiff:
         yield tiff
+
+
+def _planes(tiff: tifffile.TiffFile, file: str | bytes, settings: ReadSettings) -> list[tifffile.TiffPage]:
+    """The chosen page's directories. A file that is read page after page is not listed again for each."""
+    if isinstance(file, bytes) or settings.page is None:
+        pictures = _pictures(tiff, settings)
+        return pictures[choose_page(settings.page, len(pictures))]
+    status = os.stat(file)
+    places, planes = _places(file, (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)), []
+    for index, offset in places[choose_page(settings.page, len(places))]:
+        tiff.filehandle.seek(offset)
+        planes.append(tifffile.TiffPage(tiff, index))
+    return planes
+
+
+@lru_cache(maxsize=16)
+def _places(path: str, version: tuple[int, ...]) -> list[list[tuple[int, int]]]:
+    """The number and offset of each page's directories. `version` tells a changed file from the cached one."""
+    with _opened(path) as tiff:
+        return [[(plane.index, plane.offset) for plane in planes] for planes in _pictures(tiff, ReadSettings())]
 
 
 def _pictures(tiff: tifffile.TiffFile, settings: ReadSettings) -> list[list[tifffile.TiffPage]]:
