@@ -21,6 +21,8 @@ Box = Sequence[float]
 
 # A search for all matches ends after this many candidates in a row that are none, or a short list's worth if more.
 _PATIENCE = 50
+# A fit too weak to be verified still tells: each of its inliers raises the similarity by this share.
+_HINT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +30,7 @@ class Hit:
     """An image that a search found. Coordinates are those of the upright originals."""
 
     path: str
-    score: float  #: the index's similarity, plus the inliers if verified; it never rises down the list
+    score: float  #: the index's similarity, raised by the inliers; it never rises down the list
     verified: bool  #: whether it shows the same thing beyond chance, or is the same file
     inliers: int = 0
     page: int | None = None
@@ -73,7 +75,8 @@ class Candidate(NamedTuple):
 
     @property
     def score(self) -> float:
-        return self.similarity + (len(self.match.pairs) if self.match and self.verified else 0)
+        inliers = len(self.match.pairs) if self.match else 0
+        return self.similarity + inliers * (1 if self.verified else _HINT * self.similarity)
 
     @property
     def merit(self) -> tuple[Any, ...]:

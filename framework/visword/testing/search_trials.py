@@ -20,7 +20,7 @@ from visword.testing.trials import FIX, Cases, Trial, described, require_table, 
 
 Document = tuple[Features, Codes]
 
-_WORDS, _SIZE, _SHIFT = 256, (640, 480), np.float32((40, -25))
+_WORDS, _SIZE, _SHIFT = 256, (640, 480), np.array((40, -25), np.float32)
 
 
 class DocumentTrial(Trial):
@@ -124,7 +124,8 @@ def _require_signature(found: Any, usual: Signature) -> None:
         (found.payload.dtype, found.payload.shape[1]) == (usual.payload.dtype, usual.payload.shape[1]),
         "payloads of different types or widths. Keep one for all documents, also for those with no words.",
     )
-    require(np.isscalar(found.norm) and not found.norm < 0, f"the norm {found.norm!r}. Give a number of 0 or more.")
+    is_number = np.ndim(found.norm) == 0 and found.norm is not None
+    require(is_number and not found.norm < 0, f"the norm {found.norm!r}. Give a number of 0 or more.")
 
 
 class VerifierTrial(DocumentTrial):
