@@ -105,7 +105,11 @@ def find_files(images: AnyPath | Iterable[AnyPath]) -> tuple[list[str], dict[str
     paths = find_images(given)
     watched = {path for path in given if os.path.isdir(path)}
     roots = {os.path.dirname(path) for path in given if path not in watched}
-    inner = {folder for parent in set(map(os.path.dirname, paths)) for folder in (parent, *folders_above(parent))}
-    inner = {folder for folder in inner if not watched.isdisjoint(folders_above(folder))}
-    roots |= {folder for folder in inner if os.path.islink(folder) or os.path.ismount(folder)}
-    return paths, {root: root in watched for root in sorted(roots | watched)}
+    return paths, {root: root in watched for root in sorted(roots | watched | other_disks(paths, watched))}
+
+
+def other_disks(paths: Iterable[str], watched: set[str]) -> set[str]:
+    """The links and mount points on the way from the watched folders to these files."""
+    folders = {folder for parent in set(map(os.path.dirname, paths)) for folder in (parent, *folders_above(parent))}
+    inner = (folder for folder in folders if not watched.isdisjoint(folders_above(folder)))
+    return {folder for folder in inner if os.path.islink(folder) or os.path.ismount(folder)}

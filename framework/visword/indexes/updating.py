@@ -10,7 +10,7 @@ from typing import Any
 
 from visword.errors import ImageError, warn
 from visword.indexes.contents import pack
-from visword.indexes.places import folders_above, stamp_of, stored
+from visword.indexes.places import folders_above, other_disks, stamp_of, stored
 from visword.indexes.views import Edition
 from visword.indexes.writer import Entry, File, Writer
 from visword.parallel import parallel_map
@@ -114,6 +114,7 @@ def follow(writer: Writer, edition: Edition, pipeline: Any, given: Sequence[str]
     taken = {file.path for file in moved.values()}
     unreached = []
     with writer.transaction():
+        writer.add_roots(edition, dict.fromkeys(other_disks(listed, set(filter(roots.get, roots))), False))
         for id, file in recorded.items():
             if id in moved:
                 writer.update_file(id, moved[id])
