@@ -153,3 +153,45 @@ def test_a_parameter_that_copies_would_lose_is_refused():
         encoder(normalize=[Scale(factor=5)])
     with pytest.raises(visword.testing.CheckFailed, match="Scale takes factor"):
         visword.testing.check(Scale)
+
+
+def test_a_scikit_learn_classifier_is_compared_with_a_built_in(data, tmp_path):
+    from sklearn.linear_model import RidgeClassifier
+
+    grid = {"classifier": [RidgeClassifier(), "svm"]}
+    comparison = visword.compare("spm", data, grid=grid, overrides={"vocabulary.words": 4}, splits=2)
+    assert comparison.rows[0].model_bytes is None and comparison.rows[1].model_bytes > 0
+    visword.write_report(comparison, tmp_path / "report.html")
+    assert "RidgeClassifier()" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("columns", "value", "message"), [((), 1, "one column a class"), ((3,), np.nan, "NaN")])
+def test_no_label_is_taken_from_broken_scores(columns, value, message, data):
+    class Broken(visword.Classifier):
+        def fit(self, X, y=None):
+            self.classes_ = np.unique(y)
+            return self
+
+        def class_scores(self, X):
+            return np.full((X.shape[0], *columns), value)
+
+    pipeline = visword.from_recipe("spm", {"vocabulary.words": 4, "classifier": Broken()})
+    with pytest.raises(visword.DataError, match=f"Broken gave scores.*{message}"):
+        pipeline.fit(data.paths, data.labels)
+    with pytest.raises(visword.DataError, match=f"Broken gave scores.*{message}"):
+        visword.evaluate(pipeline, data, splits=2)
+
+
+def test_saving_names_learned_state_that_the_model_loses(data, tmp_path):
+    @visword.register("centre")
+    class Centre(visword.Transform):
+        def fit(self, X, y=None):
+            self.mean = X.mean(axis=0)
+            return self
+
+        def transform(self, X):
+            return X - self.mean
+
+    model = encoder(project=["centre"]).fit(data.paths)
+    with pytest.warns(visword.ViswordWarning, match=r"does not hold Centre\.mean.*name it mean_"):
+        model.save(tmp_path / "m")

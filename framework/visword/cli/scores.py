@@ -29,7 +29,8 @@ def show_comparison(comparison: Comparison) -> None:
     for row in comparison.rows:
         accuracy, interval = percent(row.result.mean_per_class_accuracy), " to ".join(map(percent, row.result.interval))
         gain = (points(row.difference), " to ".join(map(points, row.difference_interval))) if rows else ("", "")
-        costs = f"{row.result.seconds['total']:.1f}", f"{row.model_bytes / 1e6:.2f}"
+        size = "" if row.model_bytes is None else f"{row.model_bytes / 1e6:.2f}"
+        costs = f"{row.result.seconds['total']:.1f}", size
         rows.append((accuracy, interval, *gain, *costs, row.label))
     show_table(header, rows, numbers=range(6))
     if any(describe(row.settings) != row.label for row in comparison.rows):

@@ -22,7 +22,7 @@ class Row(NamedTuple):
     label: str
     result: Evaluation
     settings: dict[str, Any]  #: every setting that is not the same in all rows; None where it has none
-    model_bytes: int
+    model_bytes: int | None  #: None if it cannot be saved, as with a scikit-learn classifier
     difference: float  #: mean per-class accuracy, minus that of the first row
     difference_interval: tuple[float, float]  #: 95 %, from the same samples of the groups for both
 

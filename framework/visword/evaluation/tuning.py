@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from visword.errors import DataError
 from visword.evaluation.experiment import Data, Experiment
 from visword.evaluation.grid import Candidate, Grid, candidates
 from visword.evaluation.splits import Split, Splitter
 from visword.matrices import Matrix
 from visword.outputs import RECIPE_MARK, AnyPath, check_output, writing
 from visword.parallel import use_jobs
+from visword.pipelines.class_scores import scores_of
 from visword.pipelines.classification import ClassificationPipeline
 from visword.pipelines.encoding import fit_together
 from visword.pipelines.images import Training
@@ -109,9 +109,7 @@ def _predict_together(pipelines: list[ClassificationPipeline], data: Training, s
         lines = pipeline.lines()
         parts, flags = zip(*(gathered[line.keys.vector] for line in lines), strict=True)
         vectors: Matrix = remember(memo, pipeline.vectors_key(), pipeline.finish, lines, parts)
-        scores = timed("classifier", pipeline.classifier.class_scores, vectors)
-        if not np.isfinite(scores).all():
-            raise DataError("A setting of the grid gave scores that are NaN or infinite.")
+        scores = timed("classifier", scores_of, pipeline.classifier, vectors, len(pipeline.labels_))
         predicted.append(np.where(np.any(flags, axis=0), scores.argmax(axis=1), -1))
     return np.array(predicted)
 

@@ -16,6 +16,7 @@ import numpy as np
 from visword.components import call
 from visword.contracts import Classifier, Kernel
 from visword.matrices import Matrix
+from visword.pipelines.class_scores import scores_of
 from visword.pipelines.holdout import draw_folds
 from visword.pipelines.images import Training
 from visword.pipelines.sampling import in_turns
@@ -95,7 +96,8 @@ def calibrate(
     found = list(_held_out(unfitted, gram, training, seed))
     if not found:  # the scores of training images are no evidence, but they show the scale
         rows = in_turns(len(training.numbers), training.numbers, seed)[:_ENOUGH]
-        return fit_calibration(call(fitted.class_scores, *gram.divide(rows)), training.numbers[rows], 0)
+        scores = scores_of(fitted, gram.divide(rows)[0], int(training.numbers.max()) + 1)
+        return fit_calibration(scores, training.numbers[rows], 0)
     rows, scores = map(np.concatenate, zip(*found, strict=True))
     return fit_calibration(scores, training.numbers[rows], len(np.unique(training.group_numbers[rows])))
 
@@ -115,9 +117,8 @@ def _held_out(
         try:
             # With `shared`, classifiers keep the very vectors that they are given, which `gram` knows.
             call(classifier.fit, known, y[train], seed=seed, groups=groups[train], shared={})
-            scores = np.asarray(call(classifier.class_scores, new), np.float64)
+            scores = scores_of(classifier, new, int(y.max()) + 1)
         except ValueError:  # it may need more images than a fold leaves
             continue
-        if not np.isnan(scores).any():
-            scored += len(test)
-            yield test, scores
+        scored += len(test)
+        yield test, scores

@@ -16,6 +16,7 @@ from visword.matrices import Matrix, is_sparse, stack_rows
 from visword.parallel import use_jobs
 from visword.pipelines.calibration import Calibration, TrainingGram, calibrate
 from visword.pipelines.chain import fitting
+from visword.pipelines.class_scores import scores_of
 from visword.pipelines.encoding import EncodingPipeline
 from visword.pipelines.images import Training, as_sources
 from visword.pipelines.kernels import ChannelKernel, RememberingKernel
@@ -147,7 +148,7 @@ class ClassificationPipeline(EncodingPipeline):
         if usable:
             vectors = stack_rows((block[i].vector for i in usable), len(usable))
             with use_jobs(self.jobs):
-                scores[usable] = timed("classifier", call, self.fitted_.classifier.class_scores, vectors)
+                scores[usable] = timed("classifier", scores_of, self.fitted_.classifier, vectors, len(self.classes_))
                 if state.get("territory_"):
                     far[usable] = timed("trust", Territory(*state["territory_"]).is_far, vectors)
         labels = self.classes_[scores.argmax(axis=1)].tolist()

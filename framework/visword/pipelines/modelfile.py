@@ -5,13 +5,14 @@ import json
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from visword import __version__
 from visword.components import Component
-from visword.errors import ModelError, RecipeError, ViswordError
+from visword.errors import ModelError, RecipeError, ViswordError, warn
 from visword.matrices import is_sparse
 from visword.outputs import MODEL_MARK, AnyPath, writing
 from visword.recipes.building import Packages
@@ -27,6 +28,8 @@ _MAX_MANIFEST_BYTES = 64 << 20
 def write_model(path: AnyPath, recipe: dict[str, Any], fitted: Component) -> None:
     arrays: dict[str, np.ndarray] = {}
     entries = {registry().entry_of(type(part)): None for _, part in _walk(fitted) if part.kind}
+    for _, part in _walk(fitted):
+        _mention_lost_state(part)
     manifest = {
         "format": FORMAT,
         "visword": __version__,
@@ -41,10 +44,21 @@ def write_model(path: AnyPath, recipe: dict[str, Any], fitted: Component) -> Non
         write_arrays(archive, arrays)
 
 
-def stored_bytes(fitted: Component) -> int:
-    """The size of the arrays that the model file would hold."""
+def _mention_lost_state(part: Component) -> None:
+    """What a stage learns under a name with no underscore would be missed only by whoever loads the model."""
+    if getattr(part, "learns", False):
+        gained = vars(part).keys() - vars(replace(part)).keys()
+        for name in sorted(name for name in gained if "_" not in (name[0], name[-1]) and not hasattr(type(part), name)):
+            warn(f"The model does not hold {type(part).__name__}.{name}. If fit learns it, name it {name}_.")
+
+
+def stored_bytes(fitted: Component) -> int | None:
+    """The size of the arrays that the model file would hold; None if no file can hold the model."""
     arrays: dict[str, np.ndarray] = {}
-    _states(fitted, arrays)
+    try:
+        _states(fitted, arrays)
+    except ViswordError:
+        return None
     return sum(array.nbytes for array in arrays.values())
 
 
