@@ -79,7 +79,8 @@ def _append(path: Path, start: int, synthetic: Callable[[], visword.Signature]) 
         entries.append(Entry(file, None, (640, 480), file.digest, signatures, contents))
     began = time.perf_counter()
     with write_lock(path), writing_to(path) as writer:
-        assert (edition := writer.edition("current"))
+        edition = writer.edition("current")
+        assert edition
         writer.append(edition, entries)
     return time.perf_counter() - began
 

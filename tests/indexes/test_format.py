@@ -120,8 +120,21 @@ def test_a_read_only_index_can_be_searched(path, original, monkeypatch):
         monkeypatch.setattr(os, "access", lambda *_: False)
         monkeypatch.setattr(database, "_connect", lambda at, how, *more: connect(at if "imm" in how else at / "x", how))
     before = {each: each.read_bytes() for each in path.iterdir()}
-    assert answers(index := visword.open_index(path)) == answers(original)
+    index = visword.open_index(path)
+    assert answers(index) == answers(original)
     with pytest.raises(ViswordError, match="read-only"):
         index.sync()
     assert before == {each: each.read_bytes() for each in path.iterdir()}
     path.chmod(0o755)
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 7, 64])
+def test_a_segment_gives_the_lists_that_were_written(tmp_path, count):
+    words = np.sort(np.random.default_rng(count).choice(100, count, replace=False)).astype(np.int32)
+    signatures = [Signature(some, np.full((len(some), 3), len(some), np.uint8), 1) for some in (words, words[::2])]
+    lists, lengths = Postings.of(signatures), np.array([len(each.words) for each in signatures])
+    layout = write_segment(tmp_path / "lists", Documents(np.arange(2), np.ones(2), lengths), [lists])
+    read = Segment(tmp_path / "lists", layout).postings(asked := np.arange(101))
+    for ours, theirs in zip(read.spans(asked), lists.spans(asked), strict=True):
+        np.testing.assert_array_equal(read.documents[slice(*ours)], lists.documents[slice(*theirs)])
+        np.testing.assert_array_equal(read.payload[slice(*ours)], lists.payload[slice(*theirs)])

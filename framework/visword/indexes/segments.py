@@ -59,6 +59,13 @@ class Directory(NamedTuple):
     documents: Documents
 
 
+class _Lists(Postings):
+    """A query looks its words up in every segment, which with NumPy's search takes as long as the scoring."""
+
+    def spans(self, words: np.ndarray) -> np.ndarray:
+        return _look_up(self.words, self.starts, np.array(words, np.int64))[1]
+
+
 class Segment:
     def __init__(self, path: Path, layout: str) -> None:
         try:
@@ -72,7 +79,7 @@ class Segment:
         data = np.memmap(path, mode="r")
         self._documents, payload, *self._directory = (np.frombuffer(data, t, n, offset) for offset, t, n in sections)
         self._payload = payload.reshape(self.layout.postings, self.layout.payload_width)
-        self._checked = np.zeros(self.layout.words, bool)
+        self._checked = np.append(np.zeros(self.layout.words, bool), True)  # the last stands for absent words
 
     @cached_property
     def directory(self) -> Directory:
@@ -92,11 +99,10 @@ class Segment:
     def postings(self, words: np.ndarray) -> Postings:
         """All the lists, of which those of these words are known to be sound."""
         known, starts, sums, _ = self.directory
-        lists = Postings(known, starts, self._documents, self._payload)
-        if len(known):
-            places = np.minimum(np.searchsorted(known, words), len(known) - 1)
-            places = places[(known[places] == words) & ~self._checked[places]]
-            if len(places) and (_checksums(lists, places, self.layout.documents) != sums[places]).any():
+        lists = _Lists(known, starts, self._documents, self._payload)
+        places = _look_up(known, starts, np.array(words, np.int64))[0]
+        if len(places := places[~self._checked[places]]):
+            if (_checksums(lists, places, self.layout.documents) != sums[places]).any():
                 raise self._damage()
             self._checked[places] = True
         return lists
@@ -164,6 +170,25 @@ def _checksums(lists: Postings, places: np.ndarray, count: int) -> np.ndarray:
     for array in arrays:
         array.flags.writeable = False  # one compiled version for the lists in memory and on disk
     return _add_up(arrays[0], arrays[1], arrays[2], row_bytes // unit.itemsize, places, count)
+
+
+@compiled
+def _look_up(known: np.ndarray, starts: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's place among the `known`, or -1, and the span of its list."""
+    places, spans = np.zeros(len(words), np.int64), np.zeros((len(words), 2), np.int64)
+    # All words take each step of the bisection together and without a branch, so their cache misses overlap.
+    left = len(known)
+    while left > 1:
+        half = left // 2
+        for i in range(len(words)):
+            places[i] += half * (known[np.uint64(places[i] + half)] <= words[i])
+        left -= half
+    for i in range(len(words)):
+        if left and known[places[i]] == words[i]:
+            spans[i, 0], spans[i, 1] = starts[places[i]], starts[places[i] + 1]
+        else:
+            places[i] = -1
+    return places, spans
 
 
 @compiled
