@@ -20,9 +20,9 @@ from visword.parallel import parallel_map, use_jobs
 from visword.progress import track
 
 # An image's list is followed until it has given so many links, or strangers in a row, or candidates in all.
-_LINKS, _STRANGERS, _CANDIDATES = 3, 4, 24
+_LINKS, _STRANGERS, _CANDIDATES = 3, 12, 24
 _LEAST_OVERLAP = 0.5  # of the image that shows less
-_MOST_DIFFERING = 0.01
+_MOST_DIFFERING = 0.006
 _MOST_UNMATCHED = 0.2
 
 
@@ -133,7 +133,9 @@ def _candidates(view: View, record: Record, groups: Groups, standing_for: dict[i
     k = 2 * _CANDIDATES + len(groups.members[anchor])
     while True:
         ranked = view.rank(signatures, k)
-        others = [each for each in dict.fromkeys(standing_for[id] for id, _ in ranked) if groups.anchors[each] != anchor]
+        others = [
+            each for each in dict.fromkeys(standing_for[id] for id, _ in ranked) if groups.anchors[each] != anchor
+        ]
         if len(others) >= _CANDIDATES or len(ranked) < k:
             return others[:_CANDIDATES]
         k *= 4

@@ -15,7 +15,8 @@ _SCATTER = 0.04  # the largest median error of a copy's inliers, as a share of t
 _CELLS, _CROWD = 6, 8  # a grid on the overlap, and the keypoints that make a cell worth a judgement
 _BLUR, _WINDOW = 1.0, 9  # in pixels of the coarser thumbnail
 _NOISE = 5.0  # grey levels by which compression may change a blurred thumbnail
-_FLAT = 12  # grey levels by which the fill around a rotated copy may vary
+_CONTRAST = 0.1  # the share of a window's variance by which resampling may change it
+_FLAT = 8  # grey levels by which the fill around a rotated copy may vary
 
 
 class Overlap(NamedTuple):
@@ -88,17 +89,19 @@ def _differing(A: np.ndarray, B: np.ndarray, inner: np.ndarray) -> float:
     A, B, counts = gain * (A - A[inner].mean()), B - B[inner].mean(), local(np.ones_like(B))
     middle = (A + B) / 2
     variance = local(middle**2) / counts - (local(middle) / counts) ** 2
-    return float(np.mean(local((A - B) ** 2) / counts > _NOISE**2 + 0.4 * variance))
+    return float(np.mean(local((A - B) ** 2) / counts > _NOISE**2 + _CONTRAST * variance))
 
 
 def _without_fill(grey: np.ndarray) -> np.ndarray:
     """1 for the picture, and 0 for the corners of one colour that a rotation may have left around it."""
-    corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
-    mask = np.zeros_like(grey)
-    if np.ptp(corners) <= 2 * _FLAT and (differs := np.abs(grey - np.median(corners)) > _FLAT).any():
+    corners = grey[[0, 0, -1, -1], [0, -1, 0, -1]]
+    fill, mask = np.median(corners), np.zeros_like(grey)
+    # The median drops the specks that compression leaves in the fill.
+    differs = np.abs(cv2.medianBlur(grey, 5) - fill) > _FLAT
+    if np.count_nonzero(np.abs(corners - fill) <= _FLAT) >= 3 and differs.any():
         cv2.fillConvexPoly(mask, cv2.convexHull(np.argwhere(differs)[:, ::-1].astype(np.int32)), [1])
-        mask = cv2.erode(mask, np.ones((5, 5), np.uint8))
-    return mask if mask.mean() > 0.35 else np.ones_like(grey)
+        mask = cv2.erode(mask, np.ones((5, 5), np.uint8), borderValue=[0])
+    return mask if mask.mean() > 0.25 else np.ones_like(grey)
 
 
 def _shrinking(record: Record, thumbnail: np.ndarray) -> np.ndarray:
