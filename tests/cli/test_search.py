@@ -14,6 +14,7 @@ from PIL import Image
 import visword
 from samples import mosaic
 from visword.indexes.outlines import outline_of
+from visword.indexes.search import Candidate
 
 
 @pytest.fixture(scope="module")
@@ -126,6 +127,14 @@ def test_absent_blank_and_unreadable_queries(index, cli, tmp_path):
     assert (mixed.status, "bad.jpg" in mixed.err) == (1, True)
     assert [(row["query"], row["verified"]) for row in json.loads(mixed.out)] == [("all/3.png", True)]
     assert cli("search", "index", bad).status == 2
+    missed = cli("search", "index", "all/blank.png", "all/3.png", "-k", 1, "--box", "100,0,200,160")
+    assert (missed.status, "blank.png" in missed.err, len(table(missed.out))) == (1, True, 1)
+
+
+def test_a_weak_fit_outranks_no_fit_but_not_a_verified_one():
+    weak, sure = (visword.Match(np.eye(3), np.zeros((8, 2), int), verified) for verified in (False, True))
+    found = [Candidate(1, 0.001, match=sure), Candidate(2, 0.9), Candidate(3, 0.010, match=weak), Candidate(4, 0.012)]
+    assert [each.record for each in sorted(found, key=lambda each: each.merit)] == [4, 3, 2, 1]
 
 
 @pytest.mark.parametrize(

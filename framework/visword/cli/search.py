@@ -28,22 +28,22 @@ def search(args: Namespace) -> int:
     paths = find_images(args.images)
     queries = [query for path in paths for query in _pages(path, index.pipeline, args.page)]
     as_page = _check_output(args, paths, len(queries))
-    failures: list[ImageError] = []
+    failures: list[ViswordError] = []
     with index.snapshot() as view:
 
-        def work(query: Any) -> Hits | ImageError:
+        def work(query: Any) -> Hits | ViswordError:
             if isinstance(query, ImageError):
                 return query
             try:
                 return search_one(view, query, args.k, box=box, mirrored=args.mirrored, all=args.all)
-            except ImageError as error:
+            except (ImageError, DataError) as error:  # the second, if the box lies outside this image
                 return error
 
         results = _answered(track(parallel_map(work, queries, args.jobs), len(queries), "Searching"), failures)
         found = list(results) if as_page else []
         rows = [row for hits in found or results for row in _rows(hits)]
     if len(failures) == len(queries):
-        raise DataError("No image could be read, so nothing was written.")
+        raise DataError("No query could be answered, so nothing was written.")
     stop_bars()
     if as_page:
         from visword.report import write_report
@@ -76,6 +76,8 @@ def _parse_box(text: str) -> tuple[float, ...]:
         box = ()
     if len(box) != 4 or not all(map(math.isfinite, box)):
         raise ViswordError(f"--box takes four numbers, X0,Y0,X1,Y1, such as 10,20,300,400, not '{text}'.")
+    if box[2] <= box[0] or box[3] <= box[1]:
+        raise ViswordError(f"--box {text} is empty. Give left, top, right and bottom, not a width and a height.")
     return box
 
 
@@ -90,9 +92,9 @@ def _check_output(args: Namespace, paths: list[str], queries: int) -> bool:
     return as_page
 
 
-def _answered(results: Iterable[Hits | ImageError], failures: list[ImageError]) -> Iterator[Hits]:
+def _answered(results: Iterable[Hits | ViswordError], failures: list[ViswordError]) -> Iterator[Hits]:
     for result in results:
-        if isinstance(result, ImageError):
+        if isinstance(result, ViswordError):
             failures.append(result)
             say(f"Error: {result}")
             continue

@@ -116,10 +116,11 @@ def check_search(pipeline: Any, k: Any, *, all: bool) -> None:
 
 def query_pages(image: Any, pipeline: Any, page: int | None) -> list[Any]:
     """Each page of a file, or the chosen one."""
+    pages: Sequence[Any]
     pages = [image] if isinstance(image, np.ndarray) else pages_of(os.fspath(image), pipeline.fitted_.read_settings())
     if page is not None and page not in range(len(pages)):
         raise ImageError(name_of(image), f"it has no page {page!r}: it has {len(pages)}, counted from 0")
-    return pages if page is None else [pages[int(page)]]
+    return list(pages) if page is None else [pages[int(page)]]
 
 
 class Query:
