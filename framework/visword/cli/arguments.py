@@ -80,7 +80,7 @@ def _add_learning(commands: Any) -> None:
         "datasets",
         metavar="DATA",
         nargs="*",
-        help=f"{_DATA}; with two, the second is the test set. For segmentation, images. For retrieval, images in groups",
+        help=f"{_DATA}; with two, the second is the test set. For segmentation, images; for retrieval, in groups",
     )
     evaluate.add_argument("--truth", metavar="DIR", help="true segmentations, matched to the images by name")
     evaluate.add_argument(
