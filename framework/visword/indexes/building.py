@@ -39,7 +39,8 @@ def create(folder: Path, pipeline: Any, paths: Sequence[str], roots: Mapping[str
 
 def _create_in(folder: Path, build: "_Build", paths: Sequence[str], force: bool) -> None:
     with writing_to(folder) as writer:
-        if (current := writer.edition("current")) and current.job != build.job and not force:
+        current = writer.edition("current")
+        if current and current.job != build.job and (current.records or not current.job) and not force:
             raise ViswordError(
                 f"{folder} is an index already. Bring it up to date with 'visword index add' or 'visword index sync', "
                 "or replace it with --force."

@@ -114,7 +114,7 @@ class View:
             for segment in self._segments:
                 owners, _, lengths = segment.directory.documents
                 if len(own := np.flatnonzero(owners == id)):
-                    return list(map(segment.signature, own, unpack_words(data, lengths[own])))
+                    return list(map(segment.signature, own.tolist(), unpack_words(data, lengths[own])))
             raise Damage("a record has no lists")
 
     def features(self, id: int) -> Features | None:
