@@ -20,7 +20,7 @@ def _cropped(image: Image.Image, rng: Generator) -> Image.Image:
 
 def _rotated(image: Image.Image, rng: Generator) -> Image.Image:
     if rng.random() < 0.25:
-        return image.rotate(90 * rng.integers(1, 4), expand=True)
+        return image.rotate(90 * int(rng.integers(1, 4)), expand=True)
     fill = str(rng.choice(["black", "white"]))
     return image.rotate(rng.uniform(-45, 45), Image.Resampling.BICUBIC, expand=rng.random() < 0.5, fillcolor=fill)
 

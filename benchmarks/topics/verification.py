@@ -29,16 +29,20 @@ def verify_pairs() -> Iterator[Row]:
     features = list(visword.parallel_map(_root_sift, _files()[:120]))
     verifier = RANSAC().fit([(each, None) for each in features])
     kept = [verifier.keep(each) for each in features]
-    for what, offset in (("one object", 1), ("two objects", _VIEWS + 1)):
+
+    def row(what: str, offset: int) -> Row:
         pairs = [(i, (i + offset) % len(kept)) for i in range(0, len(kept), 2)]
-        yield compare(
+        return compare(
             f"verify a pair, {what}",
-            lambda pairs=pairs: [_is_verified(verifier.verify(kept[i], kept[j])) for i, j in pairs],
+            lambda: [_is_verified(verifier.verify(kept[i], kept[j])) for i, j in pairs],
             "OpenCV",
-            lambda pairs=pairs: [_opencv_inliers(features[i], features[j]) >= _OPENCV_INLIERS for i, j in pairs],
+            lambda: [_opencv_inliers(features[i], features[j]) >= _OPENCV_INLIERS for i, j in pairs],
             lambda verified: f"{np.mean(verified):.0%} verified",
             per=len(pairs),
         )
+
+    yield row("one object", 1)
+    yield row("two objects", _VIEWS + 1)
 
 
 def verify_rates() -> Iterator[Row]:

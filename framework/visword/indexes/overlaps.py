@@ -50,7 +50,7 @@ def unmatched_share(first: Keypoints, second: Keypoints, inliers: np.ndarray, ma
     other, agreeing = second.xy[(second.size >= least) & is_shared], second.xy[inliers]
     bounds = np.vstack([own, other, agreeing])
     extent = np.column_stack([bounds.min(axis=0), bounds.max(axis=0) + 1])
-    counts = [np.histogram2d(*xy.T, _CELLS, extent)[0] for xy in (own, other, agreeing)]
+    counts = [np.histogramdd(xy, _CELLS, extent.tolist())[0] for xy in (own, other, agreeing)]
     possible = np.minimum(counts[0], counts[1])
     barren = (possible >= _CROWD) & (counts[2] < 0.03 * possible)
     return float(possible[barren].sum() / max(possible.sum(), 1))
@@ -114,4 +114,4 @@ def _carried(mapping: np.ndarray, xy: np.ndarray) -> np.ndarray:
 
 
 def _is_inside(xy: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    return ((xy >= 0) & (xy < size)).all(axis=1)
+    return np.logical_and.reduce((xy >= 0) & (xy < size), axis=1)
