@@ -3,3 +3,5 @@ extends: retrieval
 detector: {name: orb, max_keypoints: 1500, threshold: 7}
 descriptor: orb
 project: []
+coder: {name: vq, query_words: 3}
+index: {name: asmk, alpha: 6, threshold: 0.4}  # descriptors of one word already share most of their bits

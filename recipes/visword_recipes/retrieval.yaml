@@ -6,5 +6,5 @@ descriptor: sift
 project: [root]
 vocabulary: {name: tree, words: auto}
 coder: {name: vq, query_words: 5}
-index: asmk
+index: {name: asmk, alpha: 2.5}
 verifier: ransac
