@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from visword.components import Component, Parameter, parameters
-from visword.contracts import KINDS
+from visword.contracts import KINDS, Vocabulary
 from visword.pipelines.classification import ClassificationPipeline
 from visword.pipelines.tasks import TASKS
 from visword.recipes.building import to_data
@@ -87,6 +87,9 @@ def _kind(components: Mapping[str, Entry]) -> Schema:
 def _settings(cls: type[Component], *others: str) -> Schema:
     """A mapping of any of a class's parameters, and of `others`, which are checked elsewhere."""
     fields = {name: _field(parameter) for name, parameter in parameters(cls).items()}
+    if issubclass(cls, Vocabulary):  # its type says int, which is all that `fit` ever sees
+        number = {key: fields["words"].pop(key) for key in ("type", "minimum") if key in fields["words"]}
+        fields["words"]["anyOf"] = [number, {"const": "auto"}]
     properties: Schema = {name: {} for name in others} | fields
     return {"type": "object", "description": description(cls), "properties": properties, "additionalProperties": False}
 
