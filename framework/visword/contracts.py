@@ -345,13 +345,18 @@ class Verifier(Stage):
 
 class Segmenter(Stage):
     kind = "segmenter"
+    #: Whether its labels mean something, as 1 for the object does. If not, the regions are numbered anew.
+    numbered: ClassVar[bool] = False
 
     @abstractmethod
     def segment(self, image: np.ndarray) -> "np.ndarray | Segmentation":
-        """An integer for each pixel, equal within a region, or a Segmentation with a hierarchy. Extra: `seed`."""
+        """An integer for each pixel, equal within a region, or a Segmentation with a hierarchy or alpha.
+
+        Extras: `seed`, `foreground`, and the hints `box`, `scribbles` and `trimap`, each None if it is not given.
+        """
 
     def __call__(self, image: np.ndarray, **extras: Any) -> "Segmentation":
-        """The checked result of `segment`, with its image, and with its regions numbered from 0."""
+        """The checked result of `segment`, with its image and int32 labels."""
         from visword.labels import renumber
         from visword.segmentations import as_segmentation
 
@@ -361,7 +366,8 @@ class Segmenter(Stage):
                 f"The segmenter {type(self).__name__} gave {found.labels.dtype} labels of shape "
                 f"{found.labels.shape}. Expected integers of shape {image.shape[:2]}."
             )
-        return replace(found, labels=renumber(found.labels), image=image)
+        labels = found.labels.astype(np.int32, copy=False) if self.numbered else renumber(found.labels)
+        return replace(found, labels=labels, image=image)
 
 
 KINDS: dict[str, type[Stage]] = {cls.kind: cls for cls in Stage.__subclasses__()}

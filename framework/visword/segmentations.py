@@ -30,6 +30,8 @@ class Segmentation:
     labels: np.ndarray  #: (H, W) int32
     hierarchy: Hierarchy | None = None  #: if there is one, `labels` is a cut of it
     image: np.ndarray | None = None
+    alpha: np.ndarray | None = None  #: (H, W) float32, the object's opacity from 0 to 1
+    foreground: np.ndarray | None = None  #: the object's own colours, in the image's shape and type
 
     def __repr__(self) -> str:
         return f"<Segmentation of {self.labels.shape[1]}×{self.labels.shape[0]} pixels into {self.count:,} regions>"
