@@ -14,7 +14,6 @@ from harness.data import data_set
 from harness.processes import VISWORD, measure
 from harness.results import Result, Row
 from harness.warps import WARPS, originals, views
-from visword.evaluation.retrieval import evaluate_retrieval
 
 _RECIPES = ("retrieval", "retrieval-tfidf", "retrieval-orb")
 _PHOTOS, _PAGES = 100, 20
@@ -33,7 +32,7 @@ def ukbench() -> Iterator[Row]:
     files = sorted(data_set("ukbench400").rglob("*.jpg"))
     objects = np.arange(len(files)) // 4
     for recipe in _RECIPES:
-        run = evaluate_retrieval(recipe, visword.Dataset(list(map(str, files)), list(map(str, objects)))).best
+        run = visword.evaluate_retrieval(recipe, visword.Dataset(list(map(str, files)), list(map(str, objects)))).best
         ns = np.array([run.by_query[str(file)]["ns"] for file in files])
         halves = f"even objects {ns[objects % 2 == 0].mean():.3f}, odd {ns[objects % 2 == 1].mean():.3f}"
         yield Row(f"{recipe}, UKBench, a query", Result(run.query_seconds, f"N-S {ns.mean():.3f} ({halves})"))
