@@ -13,7 +13,7 @@ import tifffile
 import visword
 from small_indexes import RECIPE, answers, pipeline, shapes, write_shapes
 from visword import ImageIndex, ViswordError, ViswordWarning
-from visword.indexes import database, merging, updating
+from visword.indexes import database, merging, updating, views
 from visword.indexes.updating import Changes
 from visword.readers.images import read_picture
 
@@ -192,6 +192,13 @@ def test_a_rebuild_that_meets_a_damaged_original_changes_nothing(index, photos):
     with pytest.raises(ViswordError, match=r"would lose 1 file .*3\.png"):
         index.rebuild()
     assert len(index.sync().errors) == 1 and answers(index) == before
+
+
+def test_segments_score_the_same_on_several_threads(index, tmp_path, monkeypatch):
+    index.add(write_shapes(tmp_path / "more", range(20, 24)))
+    expected = answers(index)
+    monkeypatch.setattr(views, "_POSTINGS_FOR_THREADS", 0)
+    assert answers(visword.open_index(index.path, jobs=2)) == expected
 
 
 def test_a_view_outlives_writes_and_serves_threads(index, photos):

@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +16,11 @@ from visword.indexes.contents import unpack_features, unpack_words, unsealed
 from visword.indexes.database import Damage, explained
 from visword.indexes.places import Moves
 from visword.indexes.segments import Segment
+from visword.parallel import parallel_map
 from visword.postings import Signature
 from visword.readers.images import Page
+
+_POSTINGS_FOR_THREADS = 2**24
 
 
 class Record(NamedTuple):
@@ -93,7 +96,7 @@ class View:
             scores = np.zeros(len(scales))
             for query in signatures:
                 if query.norm > 0:
-                    sums = np.concatenate([self._similarities(query, segment) for segment in self._segments])
+                    sums = np.concatenate(list(self._each_segment(partial(self._similarities, query))))
                     np.fmax(scores, sums * scales / query.norm, out=scores)
         if len(ids) < len(scores):
             scores = np.maximum.reduceat(scores, firsts)
@@ -136,6 +139,12 @@ class View:
         scales[np.isin(owners, [id for (id,) in self._rows("SELECT record FROM removed")])] = 0
         firsts = np.flatnonzero(np.diff(owners, prepend=-1))
         return owners[firsts], firsts, scales
+
+    def _each_segment(self, work: Callable[[Segment], np.ndarray]) -> Iterable[np.ndarray]:
+        """One core cannot use all of the memory's speed, so a large index is scored on several."""
+        if sum(segment.layout.postings for segment in self._segments) < _POSTINGS_FOR_THREADS:
+            return map(work, self._segments)
+        return parallel_map(work, self._segments, self.pipeline.jobs)
 
     def _similarities(self, query: Signature, segment: Segment) -> np.ndarray:
         lists = segment.postings(query.words)
