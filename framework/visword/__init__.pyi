@@ -28,7 +28,11 @@ from .errors import RecipeError as RecipeError
 from .errors import ViswordError as ViswordError
 from .errors import ViswordWarning as ViswordWarning
 from .errors import warn as warn
+from .evaluation.class_measures import score_semantic as score_semantic
+from .evaluation.clip_measures import score_video as score_video
 from .evaluation.comparison import compare as compare
+from .evaluation.cutout_measures import score_cutout as score_cutout
+from .evaluation.matte_measures import score_matte as score_matte
 from .evaluation.protocol import evaluate as evaluate
 from .evaluation.region_measures import score_segmentation as score_segmentation
 from .evaluation.results import Evaluation as Evaluation
@@ -73,6 +77,7 @@ from .postings import Signature as Signature
 from .readers.datasets import Dataset as Dataset
 from .readers.datasets import read_dataset as read_dataset
 from .readers.images import read_image as read_image
+from .readers.labels import read_alpha as read_alpha
 from .readers.labels import read_labels as read_labels
 from .readers.labels import read_truth as read_truth
 from .recipes.building import component as component

@@ -1,9 +1,15 @@
 """Sets of measures. An image gives counts that add up over images, and a measure is a function of counts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from visword.errors import DataError
+from visword.readers.labels import size_text
+
+#: A case's box, scribbles and trimap, as a segmenter gets them.
+Hints = Mapping[str, Any]
 
 
 class Measure(NamedTuple):
@@ -21,10 +27,12 @@ class Measure(NamedTuple):
 class MeasureSet(NamedTuple):
     """The first measure ranks the images in a report."""
 
+    name: str
     measures: Sequence[Measure]
-    read_truth: Callable[[Any], Sequence[np.ndarray]]  #: from a file or arrays to each person's answer
-    counter: Callable[[Sequence[np.ndarray]], Callable[[np.ndarray], np.ndarray]]  #: truth → (result → counts)
+    read_truth: Callable[[Any], Sequence[Any]]  #: from a file or arrays to each person's answer
+    counter: Callable[[Sequence[Any], Hints], Callable[[Any], np.ndarray]]  #: truth, hints → (result → counts)
     legend: str
+    unit: str = "image"
 
     def values(self, counts: np.ndarray) -> dict[str, float]:
         return {measure.key: float(measure.value(counts)) for measure in self.measures}
@@ -33,3 +41,17 @@ class MeasureSet(NamedTuple):
         """Larger where the counts are better for this measure."""
         leader = next(other for other in self.measures if other.key == (measure.follows or measure.key))
         return -leader.value(counts) if leader.lower_is_better else leader.value(counts)
+
+
+def ratio(part: int, whole: int) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda counts: counts[..., part] / np.maximum(counts[..., whole], 1)
+
+
+def averaged(values: Mapping[str, float]) -> np.ndarray:
+    """The counts for measures that are means over images: 1, then the values."""
+    return np.array([1, *values.values()], float)
+
+
+def check_shape(what: str, shape: tuple[int, ...], true: tuple[int, ...]) -> None:
+    if shape[:2] != true[:2]:
+        raise DataError(f"The {what} {size_text(shape)}, but the truth is {size_text(true)}.")

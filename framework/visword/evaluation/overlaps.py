@@ -17,7 +17,7 @@ class Overlaps:
         found, true = found.ravel(), true.ravel()
         # Runs of equal pairs are far fewer than pixels.
         starts = np.flatnonzero(np.concatenate([[True], (found[1:] != found[:-1]) | (true[1:] != true[:-1])]))
-        rows, columns = (_distinct(labels[starts])[1] for labels in (found, true))
+        (self.found_labels, rows), (self.true_labels, columns) = (_distinct(each[starts]) for each in (found, true))
         width = columns.max() + 1
         cells, cell_of_run = _distinct(rows * width + columns)
         self.rows, self.columns = np.divmod(cells, width)

@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from visword.errors import DataError
 from visword.evaluation.boundaries import TOLERANCE, Matcher, thin_boundaries
-from visword.evaluation.measures import Measure, MeasureSet
+from visword.evaluation.measures import Hints, Measure, MeasureSet, check_shape, ratio
 from visword.evaluation.overlaps import Overlaps
-from visword.readers.labels import LabelSource, read_labels, read_truth, size_text
+from visword.readers.labels import LabelSource, read_labels, read_truth
 from visword.segmentations import Segmentation
 
 _IMAGES, _REGIONS, _PRI, _VI, _COVERED, _PIXELS, _CORRECT, _FOUND, _RECALLED, _TRUE = range(10)
@@ -23,15 +22,14 @@ def score_segmentation(
     `truth` is a label image or a BSDS .mat file, or a list with a label image for each person.
     """
     found = labels.labels if isinstance(labels, Segmentation) else read_labels(labels)
-    return REGION_MEASURES.values(_counter(read_truth(truth))(found))
+    return REGION_MEASURES.values(_counter(read_truth(truth), {})(found))
 
 
-def _counter(people: Sequence[np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+def _counter(people: Sequence[np.ndarray], _: Hints) -> Callable[[np.ndarray], np.ndarray]:
     true_boundaries, shape = [thin_boundaries(true) for true in people], people[0].shape
 
     def count(labels: np.ndarray) -> np.ndarray:
-        if labels.shape != shape:
-            raise DataError(f"The labels are {size_text(labels.shape)}, but the truth is {size_text(shape)}.")
+        check_shape("labels are", labels.shape, shape)
         counts, tables = np.zeros(10), [Overlaps(labels, true) for true in people]
         counts[_IMAGES], counts[_REGIONS] = 1, len(tables[0].found_areas)
         counts[_PRI] = np.mean([table.rand_index() for table in tables])
@@ -48,13 +46,9 @@ def _counter(people: Sequence[np.ndarray]) -> Callable[[np.ndarray], np.ndarray]
     return count
 
 
-def _ratio(part: int, whole: int) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda counts: counts[..., part] / np.maximum(counts[..., whole], 1)
-
-
 def _boundary_share(part: int, whole: int) -> Callable[[np.ndarray], np.ndarray]:
     """To find no boundary where there is none is a perfect answer."""
-    return lambda counts: np.where(counts[..., _FOUND] + counts[..., _TRUE], _ratio(part, whole)(counts), 1.0)
+    return lambda counts: np.where(counts[..., _FOUND] + counts[..., _TRUE], ratio(part, whole)(counts), 1.0)
 
 
 _precision, _recall = _boundary_share(_CORRECT, _FOUND), _boundary_share(_RECALLED, _TRUE)
@@ -66,14 +60,15 @@ def _f_measure(counts: np.ndarray) -> np.ndarray:
 
 
 REGION_MEASURES = MeasureSet(
+    name="regions",
     measures=(
-        Measure("covering", "covering", _ratio(_COVERED, _PIXELS)),
-        Measure("pri", "PRI", _ratio(_PRI, _IMAGES)),
-        Measure("vi", "VI", _ratio(_VI, _IMAGES), lower_is_better=True),
+        Measure("covering", "covering", ratio(_COVERED, _PIXELS)),
+        Measure("pri", "PRI", ratio(_PRI, _IMAGES)),
+        Measure("vi", "VI", ratio(_VI, _IMAGES), lower_is_better=True),
         Measure("boundary_f", "boundary F", _f_measure),
         Measure("boundary_precision", "precision", _precision, follows="boundary_f"),
         Measure("boundary_recall", "recall", _recall, follows="boundary_f"),
-        Measure("regions", "regions", _ratio(_REGIONS, _IMAGES), follows="covering", digits=1),
+        Measure("regions", "regions", ratio(_REGIONS, _IMAGES), follows="covering", digits=1),
     ),
     read_truth=read_truth,
     counter=_counter,

@@ -127,7 +127,7 @@ def score_cases(contender: Contender, cases: Cases, measure_set: MeasureSet, fir
         return truth.size
 
     def score(case: Case) -> dict[str, tuple[np.ndarray, float | None]]:
-        count, previous, row = measure_set.counter(measure_set.read_truth(case.truth)), None, {}
+        count, previous, row = measure_set.counter(measure_set.read_truth(case.truth), {}), None, {}
         for setting, result, seconds in contender.attempts(case):
             if result is not previous:
                 previous, counts = result, count(result)

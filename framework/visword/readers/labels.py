@@ -62,6 +62,39 @@ def read_truth(source: LabelSource | Sequence[LabelSource]) -> list[np.ndarray]:
     return people
 
 
+def read_mask(source: LabelSource) -> np.ndarray:
+    """As `read_labels`, but a palette that shows only greys gives those, as it does in any viewer."""
+    labels = read_labels(source)
+    if isinstance(source, np.ndarray) or not os.fspath(source).lower().endswith((".png", ".gif", ".bmp")):
+        return labels
+    with _naming(source):
+        shown = _read_samples(os.fspath(source))[0]
+    is_grey = shown.ndim == 3 and (shown == shown[..., :1]).all() and shown.max() == 255
+    return shown[..., 0] if is_grey else labels
+
+
+def read_alpha(source: LabelSource) -> np.ndarray:
+    """Upright (H, W) float32 from 0 to 1: a picture's greys, whatever its palette, or its transparency if it has any.
+
+    Integers run up to 255, or in 16 bits to 65535. A mask of 0 and 1 is taken as it is.
+    """
+    with _naming(source):
+        if isinstance(source, np.ndarray) or os.fspath(source).lower().endswith(".npy"):
+            values = source if isinstance(source, np.ndarray) else np.load(source, allow_pickle=False)
+        else:
+            values, opacity = _read_samples(os.fspath(source))
+            values = values if opacity is None or opacity.min() == opacity.max() else opacity
+        if values.ndim == 3 and (values == values[..., :1]).all():
+            values = values[..., 0]
+        if values.ndim != 2 or values.dtype.kind not in "buif":
+            raise Unreadable("expected a matte: a grey picture, one with transparency, or (height, width) numbers")
+        check_size(values.shape[1], values.shape[0])
+        top = 1 if values.dtype.kind == "f" or values.max() <= 1 else 65535 if values.dtype.itemsize == 2 else 255
+        if not (values.min() >= 0 and values.max() <= top):
+            raise Unreadable(f"expected a matte from 0 to {top}, but it runs from {values.min()} to {values.max()}")
+        return np.divide(values, top, dtype=np.float32)
+
+
 def size_text(shape: Sequence[int]) -> str:
     return f"{shape[1]}×{shape[0]}"
 
@@ -84,6 +117,13 @@ def _read_picture(path: str) -> np.ndarray:
     stored = read_file(path, data, DEFAULT_SETTINGS, header_only=False, max_side=None)[0]
     indices = _tiff_indices(path) if format == "TIFF" else _palette_indices(format, data or b"")
     return _as_labels(turn_upright(_visible(stored) if indices is None else indices, stored.orientation))
+
+
+def _read_samples(path: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """The upright colours, and the alpha channel if there is one."""
+    stored = read_file(path, load(path), DEFAULT_SETTINGS, header_only=False, max_side=None)[0]
+    samples = turn_upright(np.asarray(stored.samples), stored.orientation)
+    return (samples, None) if stored.alpha == "none" else (samples[..., :-1], samples[..., -1])
 
 
 def _lossy(format: str) -> Unreadable:
