@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/visword demo
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile
 
 test-dino: .venv-dino/installed
 	$(DINO)/python -m pytest examples/visword-dino
