@@ -8,9 +8,11 @@ from .cuts import kway_cut as kway_cut
 from .cuts import ncut_value as ncut_value
 from .cuts import recursive_cut as recursive_cut
 from .drawing import draw_eigenvectors as draw_eigenvectors
+from .expansion import expand_labels as expand_labels
 from .laplacians import laplacian as laplacian
 from .matting import matting_laplacian as matting_laplacian
 from .matting import matting_stencil as matting_stencil
+from .max_flow import MaxFlow as MaxFlow
 from .region_affinities import region_appearance as region_appearance
 from .region_affinities import region_contour as region_contour
 from .region_affinities import region_gaussian as region_gaussian
