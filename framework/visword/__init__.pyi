@@ -59,6 +59,7 @@ from .parallel import parallel_map as parallel_map
 from .parallel import use_jobs as use_jobs
 from .pipelines.chain import Channel as Channel
 from .pipelines.classification import ClassificationPipeline as ClassificationPipeline
+from .pipelines.cutouts import Cutout as Cutout
 from .pipelines.descriptions import Description as Description
 from .pipelines.encoding import EncodingPipeline as EncodingPipeline
 from .pipelines.predictions import GroupPrediction as GroupPrediction

@@ -1,18 +1,26 @@
 """Images → regions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from visword.components import param
+from visword.components import param, takes
 from visword.contracts import Segmenter
+from visword.errors import RecipeError
 from visword.labels import renumber
 from visword.parallel import use_jobs
 from visword.pipelines.base import Pipeline
+from visword.pipelines.cutouts import Cutout
+from visword.pipelines.hints import Hints, read_hints, resize_smoothly
+from visword.pixels import to_float, to_uint8
 from visword.progress import timed
 from visword.readers.images import Source, read_picture
 from visword.segmentations import Segmentation
+
+if TYPE_CHECKING:
+    from visword.readers.scribbles import Colors
 
 
 @dataclass(kw_only=True)
@@ -23,25 +31,100 @@ class SegmentationPipeline(Pipeline):
 
     segmenter: Segmenter = param(doc="From the preprocessed image to its regions.")
 
-    def segment(self, image: Source) -> Segmentation:
-        """The regions of a file or an array, numbered from 0, at the size of the upright original."""
+    def segment(
+        self,
+        image: Source,
+        *,
+        box: Sequence[float] | None = None,
+        scribbles: Source | None = None,
+        trimap: Source | None = None,
+        colors: "Colors | None" = None,
+        foreground: bool = False,
+    ) -> Segmentation:
+        """The regions of a file or an array, numbered from 0, at the size of the upright original.
+
+        The hints are in that image's pixels, and `colors` are those of painted scribbles, the object's first.
+        With `foreground`, a matte comes with the object's own colours.
+        """
         stages = self.checked()
+        stages.check_hints(box=box, scribbles=scribbles, trimap=trimap)
         with use_jobs(self.jobs):
-            images = [timed("read", read_picture, image, stages.read.settings()).pixels]
-            for stage in stages.preprocess:
-                images.append(timed("preprocess", stage.apply, images[-1]))
-            found = timed("segmenter", stages.segmenter, images[-1], seed=stages.seed)
-            if all(each.shape[:2] == images[0].shape[:2] for each in images):
-                return replace(found, image=images[0])
-            return timed("restore", stages._restored, found, images)
+            images = stages._images(image)
+            hints = timed("hints", read_hints, images[0], box, scribbles, trimap, colors)
+            return stages._segmented(images, hints, foreground)
+
+    def cutout(
+        self,
+        image: Source,
+        *,
+        box: Sequence[float] | None = None,
+        scribbles: Source | None = None,
+        trimap: Source | None = None,
+        colors: "Colors | None" = None,
+        foreground: bool = False,
+    ) -> Cutout:
+        """Like `segment`, but further strokes can be added."""
+        stages = self.checked()
+        stages.check_hints(box=box, scribbles=True, trimap=trimap)
+        with use_jobs(self.jobs):
+            images = stages._images(image)
+            return Cutout(stages, images, read_hints(images[0], box, scribbles, trimap, colors), colors, foreground)
+
+    def check_hints(self, **hints: Any) -> None:
+        """Refuse each hint other than None that the segmenter does not take."""
+        taken = [name for name in Hints._fields if takes(self.segmenter.segment, name)]
+        for name in Hints._fields:
+            if hints.get(name) is not None and name not in taken:
+                only = f", only {' and '.join(taken)}" if taken else ""
+                other = "matting" if name == "trimap" else "grabcut"
+                raise RecipeError(
+                    f"The segmenter {type(self.segmenter).__name__} takes no {name}{only}. The recipe {other} does."
+                )
+
+    def _images(self, image: Source) -> list[np.ndarray]:
+        """The upright original, and what each preprocessor makes of it."""
+        images = [timed("read", read_picture, image, self.read.settings()).pixels]
+        for stage in self.preprocess:
+            images.append(timed("preprocess", stage.apply, images[-1]))
+        return images
+
+    def _segmented(self, images: list[np.ndarray], hints: Hints, foreground: bool) -> Segmentation:
+        given = hints.resized(images[0].shape, images[-1].shape)._asdict()
+        found = timed("segmenter", self.segmenter, images[-1], seed=self.seed, foreground=foreground, **given)
+        return self._brought_back(found, images, hints)
+
+    def _brought_back(self, found: Segmentation, images: list[np.ndarray], hints: Hints) -> Segmentation:
+        found = replace(found, image=images[0], foreground=_own_colors(found.foreground, images[-1], images[0]))
+        if all(each.shape[:2] == images[0].shape[:2] for each in images):
+            return found
+        found = timed("restore", self._restored, found, images)
+        if self.segmenter.numbered:
+            hints.impose(found.labels)
+        if found.alpha is not None:
+            hints.impose(found.alpha)
+        return found
 
     def _restored(self, found: Segmentation, images: list[np.ndarray]) -> Segmentation:
         """Take the finest regions back through the preprocessors. The coarser ones follow them."""
-        finest = restored = found.labels if found.hierarchy is None else found.hierarchy.leaves
+        finest = restored = renumber(found.labels) if found.hierarchy is None else found.hierarchy.leaves
         for i, stage in reversed(list(enumerate(self.preprocess))):
             restored = stage.restore(restored, images[i + 1], images[i])
-        if found.hierarchy is None:
-            return Segmentation(renumber(restored), image=images[0])
         label_of: Any = np.zeros(finest.max() + 1, np.int32)
         label_of[finest] = found.labels
-        return Segmentation(renumber(label_of[restored]), replace(found.hierarchy, leaves=restored), images[0])
+        labels = label_of[restored] if self.segmenter.numbered else renumber(label_of[restored])
+        alpha = None if found.alpha is None else resize_smoothly(found.alpha, labels.shape).clip(0, 1)
+        if alpha is not None and self.segmenter.numbered and label_of.max() <= 1:
+            labels = (alpha > 0.5).astype(np.int32)
+        hierarchy = None if found.hierarchy is None else replace(found.hierarchy, leaves=restored)
+        return Segmentation(labels, hierarchy, images[0], alpha, found.foreground)
+
+
+def _own_colors(foreground: np.ndarray | None, changed: np.ndarray, image: np.ndarray) -> np.ndarray | None:
+    """The original, corrected by as much as the segmenter corrected its `changed` form, which keeps its detail."""
+    if foreground is None or changed is image:
+        return foreground
+    correction = resize_smoothly(to_float(foreground) - to_float(changed), image.shape)
+    if correction.ndim > image.ndim:
+        correction = correction.mean(axis=2)
+    colors = (np.atleast_3d(to_float(image)) + np.atleast_3d(correction)).reshape(image.shape).clip(0, 1)
+    return to_uint8(colors) if image.dtype == np.uint8 else colors

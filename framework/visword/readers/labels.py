@@ -34,15 +34,15 @@ def read_labels(source: LabelSource) -> np.ndarray:
 
 def read_segmentations(source: LabelSource, levels: Sequence[float] = ()) -> dict[str, np.ndarray]:
     """All label images in a file, of one shape, by name. A map of contours is cut at the `levels`."""
-    with _naming(source):
+    with naming(source):
         if isinstance(source, np.ndarray):
-            return {"": _as_labels(source)}
+            return {"": as_labels(source)}
         extension = os.path.splitext(source)[1].lower()
         if extension == ".npy":
-            return {"": _as_labels(np.load(source, allow_pickle=False))}
+            return {"": as_labels(np.load(source, allow_pickle=False))}
         if extension != ".mat":
             return {"": _read_picture(os.fspath(source))}
-        found = {name: _as_labels(array) for name, array in read_mat(os.fspath(source), levels)}
+        found = {name: as_labels(array) for name, array in read_mat(os.fspath(source), levels)}
         if len({labels.shape for labels in found.values()}) > 1:
             raise Unreadable("its segmentations differ in size")
         return found
@@ -54,7 +54,7 @@ def read_truth(source: LabelSource | Sequence[LabelSource]) -> list[np.ndarray]:
     people = [labels for each in sources for labels in read_segmentations(each).values()]
     if len({labels.shape for labels in people}) != 1:
         raise ImageError("the truth", "expected one label image, or several of one size")
-    if len(sources) == len(people) == 1 and not isinstance(source, np.ndarray) and _is_blended(people[0]):
+    if len(sources) == len(people) == 1 and not isinstance(source, np.ndarray) and is_blended(people[0]):
         warn(
             f"{name_of(sources[0])} has many values that form no areas, and each counts as a region. "
             "Was it drawn with a soft brush, resized smoothly, or once a JPEG?"
@@ -67,7 +67,7 @@ def read_mask(source: LabelSource) -> np.ndarray:
     labels = read_labels(source)
     if isinstance(source, np.ndarray) or not os.fspath(source).lower().endswith((".png", ".gif", ".bmp")):
         return labels
-    with _naming(source):
+    with naming(source):
         shown = _read_samples(os.fspath(source))[0]
     is_grey = shown.ndim == 3 and (shown == shown[..., :1]).all() and shown.max() == 255
     return shown[..., 0] if is_grey else labels
@@ -78,7 +78,7 @@ def read_alpha(source: LabelSource) -> np.ndarray:
 
     Integers run up to 255, or in 16 bits to 65535. A mask of 0 and 1 is taken as it is.
     """
-    with _naming(source):
+    with naming(source):
         if isinstance(source, np.ndarray) or os.fspath(source).lower().endswith(".npy"):
             values = source if isinstance(source, np.ndarray) else np.load(source, allow_pickle=False)
         else:
@@ -100,7 +100,7 @@ def size_text(shape: Sequence[int]) -> str:
 
 
 @contextmanager
-def _naming(source: LabelSource) -> Iterator[None]:
+def naming(source: LabelSource) -> Iterator[None]:
     try:
         if not isinstance(source, np.ndarray | str | os.PathLike):
             raise Unreadable("expected a path or a NumPy array")
@@ -112,11 +112,11 @@ def _naming(source: LabelSource) -> Iterator[None]:
 def _read_picture(path: str) -> np.ndarray:
     data = load(path)
     format = "TIFF" if data is None else format_of(data)
-    if format in ("JPEG", "AVIF", "HEIC") or (format == "WebP" and b"VP8 " in (data or b"")[:64]):
+    if is_lossy(format, data):
         raise _lossy(format)
     stored = read_file(path, data, DEFAULT_SETTINGS, header_only=False, max_side=None)[0]
-    indices = _tiff_indices(path) if format == "TIFF" else _palette_indices(format, data or b"")
-    return _as_labels(turn_upright(_visible(stored) if indices is None else indices, stored.orientation))
+    indices = stored_indices(path, format, data)
+    return as_labels(turn_upright(_visible(stored) if indices is None else indices, stored.orientation))
 
 
 def _read_samples(path: str) -> tuple[np.ndarray, np.ndarray | None]:
@@ -124,6 +124,15 @@ def _read_samples(path: str) -> tuple[np.ndarray, np.ndarray | None]:
     stored = read_file(path, load(path), DEFAULT_SETTINGS, header_only=False, max_side=None)[0]
     samples = turn_upright(np.asarray(stored.samples), stored.orientation)
     return (samples, None) if stored.alpha == "none" else (samples[..., :-1], samples[..., -1])
+
+
+def is_lossy(format: str, data: bytes | None) -> bool:
+    return format in ("JPEG", "AVIF", "HEIC") or (format == "WebP" and b"VP8 " in (data or b"")[:64])
+
+
+def stored_indices(path: str, format: str, data: bytes | None) -> np.ndarray | None:
+    """The indices, if the file has a palette."""
+    return _tiff_indices(path) if format == "TIFF" else _palette_indices(format, data or b"")
 
 
 def _lossy(format: str) -> Unreadable:
@@ -157,14 +166,14 @@ def _visible(stored: Stored) -> np.ndarray:
     samples = np.asarray(stored.samples)
     if stored.alpha == "none":
         return samples
-    labels, alpha = _as_labels(samples[..., :-1]), samples[..., -1]
+    labels, alpha = as_labels(samples[..., :-1]), samples[..., -1]
     clear = alpha < alpha.max() / 2
     if not clear.any():
         return labels
     return np.where(clear, 0, np.where(labels == 0, np.int64(labels.max()) + 1, labels))
 
 
-def _as_labels(array: np.ndarray) -> np.ndarray:
+def as_labels(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind not in "buif" or array.ndim not in (2, 3) or array.shape[2:] not in ((), (1,), (3,)):
         raise Unreadable(f"expected labels as (height, width) numbers or as RGB, got {array.dtype} {array.shape}")
     check_size(array.shape[1], array.shape[0])
@@ -182,7 +191,7 @@ def _as_labels(array: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(array, np.uint8 if array.dtype == np.bool_ else array.dtype.newbyteorder("="))
 
 
-def _is_blended(labels: np.ndarray) -> bool:
+def is_blended(labels: np.ndarray) -> bool:
     """Whether most values fill no 2×2 block."""
     corner, across = labels[:-1, :-1], labels[:, :-1] == labels[:, 1:]
     solid = across[:-1] & across[1:] & (corner == labels[1:, :-1])
