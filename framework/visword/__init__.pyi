@@ -60,12 +60,14 @@ from .parallel import use_jobs as use_jobs
 from .pipelines.chain import Channel as Channel
 from .pipelines.classification import ClassificationPipeline as ClassificationPipeline
 from .pipelines.cutouts import Cutout as Cutout
+from .pipelines.clip_files import write_clip as write_clip
 from .pipelines.descriptions import Description as Description
 from .pipelines.encoding import EncodingPipeline as EncodingPipeline
 from .pipelines.predictions import GroupPrediction as GroupPrediction
 from .pipelines.predictions import Prediction as Prediction
 from .pipelines.retrieval import RetrievalPipeline as RetrievalPipeline
 from .pipelines.segmentation import SegmentationPipeline as SegmentationPipeline
+from .pipelines.semantic import SemanticPipeline as SemanticPipeline
 from .pipelines.tasks import from_recipe as from_recipe
 from .pipelines.tasks import load as load
 from .pixels import to_float as to_float

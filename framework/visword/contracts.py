@@ -7,7 +7,7 @@ names them. Every method but `fit` is called from several threads at once, and l
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -195,7 +195,11 @@ class Coder(Stage):
 
 
 class Pooler(Stage):
-    """Its `fit`, if it has one, gets a (codes, keypoints) pair for each sampled image."""
+    """Its `fit`, if it has one, gets a (codes, keypoints) pair for each sampled image.
+
+    One that ignores positions may add `pool_groups(codes, groups: Cells)`, which gives each group's vector as a
+    row. The regions of a semantic recipe are then pooled in one call.
+    """
 
     kind = "pooler"
     _guards: ClassVar = {"pool": guards.placed_codes}
@@ -354,6 +358,17 @@ class Segmenter(Stage):
 
         Extras: `seed`, `foreground`, and the hints `box`, `scribbles` and `trimap`, each None if it is not given.
         """
+
+    def segment_frames(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """Labels from 0 for each of a clip's frames, which come once and have one size. Extra: `seed`.
+
+        A region keeps its number from frame to frame. Only a segmenter for clips has this method.
+        """
+        raise NotImplementedError
+
+    @property
+    def takes_clips(self) -> bool:
+        return inspect.unwrap(type(self).segment_frames) is not Segmenter.segment_frames
 
     def __call__(self, image: np.ndarray, **extras: Any) -> "Segmentation":
         """The checked result of `segment`, with its image and int32 labels."""

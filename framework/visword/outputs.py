@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import secrets
+import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -33,6 +34,7 @@ INDEX_DATABASE, INDEX_LOCK = "visword-index.sqlite", "visword-index.lock"
 #: The models and the inverted lists in an index's folder.
 INDEX_PART = r"visword-index\.[0-9a-f]{16}\.(?:vw|lists)"
 TEMPORARY = r"\.visword-[0-9a-f]{12}\.part"
+_REPLACED = "replaced"  # in a scratch folder
 
 #: Temporary files being written now.
 _unfinished: set[Path] = set()
@@ -67,6 +69,12 @@ def _archive(mark: bytes) -> Callable[[Path], bool]:
     return test
 
 
+def _is_video(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(PICTURE_MARK), 0))
+        return file.read() == PICTURE_MARK.encode()
+
+
 MODEL_MARK, VECTORS_MARK = b"visword model", b"visword vectors"
 
 #: How an earlier result of each kind is recognised.
@@ -82,6 +90,7 @@ _IS_KIND = {
     "table of duplicates": _table(DUPLICATE_COLUMNS),
     "table of regions": _table(REGION_COLUMNS),
     "picture": _starts(f".*{PICTURE_MARK}"),
+    "video": _is_video,
     "report": _starts(f".*{re.escape(REPORT_MARK)}"),
 }
 
@@ -149,11 +158,46 @@ def writing(path: AnyPath, *, text: bool = False) -> Iterator[IO[Any]]:
         _unfinished.discard(temporary)
 
 
+@contextmanager
+def scratch_folder(path: AnyPath) -> Iterator[Path]:
+    """A hidden folder beside `path`, which vanishes with what is left in it."""
+    folder = Path(os.path.realpath(path)).with_name(f".visword-{secrets.token_hex(6)}.part")
+    _unfinished.add(folder)
+    try:
+        folder.mkdir(parents=True)
+        yield folder
+    finally:
+        _put_back(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+        _unfinished.discard(folder)
+
+
+def replace_folder(new: Path, path: AnyPath) -> None:
+    """Put a folder from within a scratch folder in the place of `path`. The old one vanishes with the scratch."""
+    target = Path(os.path.realpath(path))
+    if target.exists():
+        (new.parent / _REPLACED).mkdir()
+        target.rename(new.parent / _REPLACED / target.name)
+    new.rename(target)
+
+
+def _put_back(scratch: Path) -> None:
+    """Undo a replacement that was interrupted between its two moves."""
+    for old in scratch.glob(f"{_REPLACED}/*"):
+        if not (target := scratch.with_name(old.name)).exists():
+            old.rename(target)
+
+
 def discard_unfinished() -> None:
     """Remove the temporary files, for a process that is about to end abruptly."""
     for temporary in list(_unfinished):
         with suppress(OSError):
-            temporary.unlink()
+            if temporary.is_dir():
+                _put_back(temporary)
+                # Under another name, threads that still write cannot add to it.
+                shutil.rmtree(temporary.rename(temporary.with_suffix(".gone")))
+            else:
+                temporary.unlink()
 
 
 def write_table(

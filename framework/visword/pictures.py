@@ -22,16 +22,22 @@ def label_ending(labels: np.ndarray) -> str:
     return ".png" if labels.max() < 2**16 else ".tif"
 
 
-def write_labels(path: AnyPath, labels: np.ndarray) -> None:
-    """A palette PNG for up to 256 labels, a 16-bit one above, and past that a 32-bit TIFF."""
-    if label_ending(labels) == ".tif":
+def label_limit(label: int) -> int:
+    """The highest label that the type of file for this one can hold."""
+    return next(limit for limit in (2**8 - 1, 2**16 - 1, 2**32 - 1) if label <= limit)
+
+
+def write_labels(path: AnyPath, labels: np.ndarray, top: int = 0) -> None:
+    """A palette PNG for up to 256 labels, a 16-bit one above, and past that a 32-bit TIFF. The type holds `top` too."""
+    top = max(top, int(labels.max()))
+    if top >= 2**16:
         import tifffile
 
         data = io.BytesIO()
         tifffile.imwrite(data, labels.astype(np.uint32), description=PICTURE_MARK, metadata=None, compression="zlib")
         with writing(path) as file:
             file.write(data.getbuffer())
-    elif labels.max() < 256:
+    elif top < 256:
         image = Image.fromarray(labels.astype(np.uint8))
         image.putpalette(label_colors(256).tobytes())
         _save(path, image)

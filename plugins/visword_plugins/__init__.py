@@ -103,8 +103,10 @@ def visword_segmenters() -> dict[str, str]:
         ncut="NCut",
         felzenszwalb="Felzenszwalb",
         slic="SLIC",
+        supervoxel="Supervoxel",
         watershed="Watershed",
         hierarchy="Hierarchy",
+        potts="Potts",
     )
 
 

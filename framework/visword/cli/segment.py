@@ -17,6 +17,10 @@ def segment(args: Namespace) -> int:
     pipeline = open_recipe(args.recipe, args)
     if pipeline.task != "segmentation":
         raise ViswordError(f"{args.recipe} is a recipe for {pipeline.task}. For segmentation, try: regions")
+    if pipeline.segmenter.takes_clips:
+        from visword.cli.segment_clips import segment_clips
+
+        return segment_clips(pipeline, args)
     paths, extras = find_originals(args.images), [name for name in EXTRAS if getattr(args, name)]
     stems = [os.path.join(args.output, stem) for stem in distinct_stems(paths)]
     for stem in stems:

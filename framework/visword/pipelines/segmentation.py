@@ -1,6 +1,6 @@
 """Images → regions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +20,7 @@ from visword.readers.images import Source, read_picture
 from visword.segmentations import Segmentation
 
 if TYPE_CHECKING:
+    from visword.readers.clips import Clip, ClipSource
     from visword.readers.scribbles import Colors
 
 
@@ -69,6 +70,15 @@ class SegmentationPipeline(Pipeline):
         with use_jobs(self.jobs):
             images = stages._images(image)
             return Cutout(stages, images, read_hints(images[0], box, scribbles, trimap, colors), colors, foreground)
+
+    def segment_video(self, source: "ClipSource | Clip") -> Iterator[Segmentation]:
+        """One result for each frame of a video file, a folder of frames, or an array or list of frames.
+
+        A region has one number throughout the clip.
+        """
+        from visword.pipelines.clips import segment_clip
+
+        return segment_clip(self, source)
 
     def check_hints(self, **hints: Any) -> None:
         """Refuse each hint other than None that the segmenter does not take."""

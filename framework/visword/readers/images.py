@@ -12,7 +12,7 @@ from visword.readers.arrays import read_array
 from visword.readers.channels import on_white, split_channels
 from visword.readers.formats import load, read_file
 from visword.readers.levels import choose_range, extent_of, holding_range, own_range, to_pixels
-from visword.readers.listing import DESCRIPTOR_EXTENSIONS
+from visword.readers.listing import DESCRIPTOR_EXTENSIONS, VIDEO_EXTENSIONS
 from visword.readers.orientation import turn_upright
 from visword.readers.settings import DEFAULT_SETTINGS, ReadSettings
 from visword.readers.stored import MAX_PIXELS, TRUNCATED, Stored, Unreadable
@@ -159,6 +159,8 @@ def _open(
     path = os.fspath(source)
     if path[-4:].lower() in DESCRIPTOR_EXTENSIONS:
         raise Unreadable("it holds arrays, not an image. A recipe takes descriptors with --set descriptor=null")
+    if os.path.splitext(path)[1].lower() in VIDEO_EXTENSIONS:
+        raise Unreadable("it is a video, not an image. Use: visword segment video, or in Python segment_video")
     if isinstance(source, Page):
         settings = replace(settings, page=source.number)
     data = None if isinstance(source, Page) else load(path)

@@ -10,6 +10,10 @@ IMAGE_EXTENSIONS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".webp", ".bmp", ".gif"}
     | {".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".j2k", ".jpx", ".jpf", ".avif", ".heic", ".heif", ".hif"}
 )
+VIDEO_EXTENSIONS = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".wmv", ".flv", ".ogv"}
+    | {".mpg", ".mpeg", ".mts", ".m2ts", ".y4m"}
+)
 DESCRIPTOR_EXTENSIONS = frozenset({".npy", ".npz"})
 # What operating systems and file servers leave in folders, beside names that start with a dot.
 _JUNK = frozenset(
@@ -65,6 +69,7 @@ class Lister:
         if self.extensions == DESCRIPTOR_EXTENSIONS:
             return f"The recipe has no descriptor, so it takes .npz and .npy files. Skipped {counts}."
         hint = " A recipe takes descriptors with --set descriptor=null." * (kinds[0][0] in DESCRIPTOR_EXTENSIONS)
+        hint += " For videos, use: visword segment video" * (kinds[0][0] in VIDEO_EXTENSIONS)
         return f"Skipped {counted(self.skipped.total(), 'file')} not of a supported image type: {counts}.{hint}"
 
 
@@ -90,6 +95,11 @@ def find_images(inputs: Iterable[str | os.PathLike], *, descriptors: bool = Fals
     if note := lister.skipped_note():
         warn(note)
     return list(dict.fromkeys(paths))
+
+
+def is_junk(name: str) -> bool:
+    """Whether an operating system left this file."""
+    return name.lower() in _JUNK or name == ".DS_Store" or name.startswith("._")
 
 
 def counted(count: int, noun: str) -> str:

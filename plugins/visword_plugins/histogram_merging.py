@@ -1,0 +1,89 @@
+"""Merging regions by their colour histograms. The two neighbours with the least
+
+    χ²(A, B) · √(|A| |B| / (|A| + |B|))        χ² = Σ (a − b)² / (a + b), over histograms that each sum to 1
+
+merge first. The second factor is that of a two-sample test: small regions need a larger difference to stay apart.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from visword import compiled
+from visword_plugins.agglomeration import Agglomeration, agglomeration, merge_weakest, set_score
+from visword_plugins.region_graph import distinct_pairs
+from visword_plugins.union_find import components
+
+_BINS = 21  # for each of L*, a* and b*
+_CHROMA = 60.0  # the bins of a* and b* reach this far from grey
+
+
+class Regions(NamedTuple):
+    histograms: np.ndarray  #: (n, 64) float32: the counts in all bins, and last the region's size
+    pairs: np.ndarray  #: (edges, 2) int32, the distinct neighbours
+
+
+def color_histograms(labels: np.ndarray, lab: np.ndarray, count: int) -> np.ndarray:
+    """The histograms of `count` regions. Each value is shared between its two nearest bins."""
+    histograms = np.zeros((count, 3 * _BINS + 1), np.float32)
+    steps = np.float32(_BINS - 1) / np.array([100, 2 * _CHROMA, 2 * _CHROMA], np.float32)
+    _count(labels.ravel(), lab.reshape(-1, 3), np.array([0, -_CHROMA, -_CHROMA], np.float32), steps, histograms)
+    return histograms
+
+
+def united(regions: Regions, groups: np.ndarray) -> Regions:
+    """One region for each of the `groups`, which are numbered from 0."""
+    histograms = np.zeros((groups.max() + 1, regions.histograms.shape[1]), np.float32)
+    _add_rows(regions.histograms, groups, histograms)
+    a, b = groups[regions.pairs[:, 0]], groups[regions.pairs[:, 1]]
+    return Regions(histograms, distinct_pairs(a[a != b], b[a != b], len(histograms))[1])
+
+
+def merge_regions(regions: Regions, count: int) -> np.ndarray:
+    """Each region's group once at most `count` are left. The regions must form one connected graph."""
+    total = len(regions.histograms)
+    steps = max(total - count, 0)
+    graph = agglomeration(regions.pairs, regions.histograms, np.empty((len(regions.pairs), 0)))
+    _merge(graph, steps)
+    parents = np.repeat(np.arange(total, total + steps, dtype=np.int32), 2)
+    return components(total + steps, np.column_stack([graph.merges[:steps].ravel(), parents]))[:total]
+
+
+@compiled
+def _count(labels: np.ndarray, colors: np.ndarray, lows: np.ndarray, steps: np.ndarray, histograms: np.ndarray) -> None:
+    for i in range(len(labels)):
+        region = np.uint32(labels[i])
+        histograms[region, 3 * _BINS] += 1
+        for c in range(3):
+            place = min(max((colors[i, c] - lows[c]) * steps[c], np.float32(0)), np.float32(_BINS - 1.001))
+            below = np.uint32(place)
+            above = place - np.float32(below)
+            histograms[region, np.uint32(c * _BINS + below)] += np.float32(1) - above
+            histograms[region, np.uint32(c * _BINS + below + 1)] += above
+
+
+@compiled
+def _add_rows(rows: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
+    for i in range(len(rows)):
+        for column in range(rows.shape[1]):
+            sums[groups[i], column] += rows[i, column]
+
+
+@compiled
+def _merge(graph: Agglomeration, steps: int) -> None:
+    histograms, ends = graph.regions, graph.ends
+    for edge in range(len(ends)):
+        set_score(graph, edge, _cost(histograms, ends[edge, 0], ends[edge, 1]))
+    for step in range(steps):
+        for edge in merge_weakest(graph, step):
+            set_score(graph, edge, _cost(histograms, ends[edge, 0], ends[edge, 1]))
+
+
+@compiled(fastmath=True)
+def _cost(histograms: np.ndarray, a: int, b: int) -> float:
+    m, n = histograms[a, 3 * _BINS], histograms[b, 3 * _BINS]
+    per_m, per_n, total = np.float32(1) / m, np.float32(1) / n, np.float32(0)
+    for i in range(histograms.shape[1]):  # the sizes add nothing, and make whole vectors
+        p, q = histograms[a, i] * per_m, histograms[b, i] * per_n
+        total += (p - q) * (p - q) / (p + q + np.float32(1e-12))
+    return total * np.sqrt(m * n / (m + n))
