@@ -106,6 +106,7 @@ def visword_segmenters() -> dict[str, str]:
         supervoxel="Supervoxel",
         watershed="Watershed",
         hierarchy="Hierarchy",
+        graph_cut="GraphCut",
         potts="Potts",
     )
 

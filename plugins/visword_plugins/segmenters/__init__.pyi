@@ -1,4 +1,5 @@
 from .felzenszwalb import Felzenszwalb as Felzenszwalb
+from .graph_cut import GraphCut as GraphCut
 from .hierarchy import Hierarchy as Hierarchy
 from .mean_shift import MeanShift as MeanShift
 from .ncut import NCut as NCut

@@ -1,0 +1,71 @@
+"""Enlarge a cut in steps, cutting the pixels in a band around its edge anew (Lombaert, Sun, Grady and Xu 2005)."""
+
+import math
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from visword import resample
+from visword_plugins.cutouts.contrast import contrast_edges, mean_square_step
+from visword_plugins.graphs import expand_labels
+
+_STEP = 3.0  # the largest enlargement at once
+_CELLS = 3_000_000  # a band with more pixels times labels is cut in strips, to bound the memory
+_R0, _R1 = 3, 1.0
+
+
+def shrunk(image: np.ndarray, scale: float) -> np.ndarray:
+    height, width = image.shape[:2]
+    size = max(round(width * scale), 1), max(round(height * scale), 1)
+    return image if size == (width, height) else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def shrunk_seeds(seeds: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Seeds on a coarser grid, in which a thin stroke is not lost."""
+    if seeds.shape == shape[:2]:
+        return seeds
+    small = np.zeros(shape[:2], np.uint8)
+    ys, xs = np.divmod(np.flatnonzero(seeds > 0), seeds.shape[1])
+    small[(2 * ys + 1) * shape[0] // (2 * seeds.shape[0]), (2 * xs + 1) * shape[1] // (2 * seeds.shape[1])] = seeds[
+        ys, xs
+    ]
+    return small
+
+
+def pyramid(image: np.ndarray, scale: float) -> list[np.ndarray]:
+    """The image at even steps from `scale` to full size."""
+    steps, levels = math.ceil(-math.log(scale, _STEP)), [image]
+    for _ in range(steps):
+        levels.insert(0, shrunk(levels[0], scale ** (1 / steps)))
+    return levels
+
+
+def recut(
+    labels: np.ndarray,
+    image: np.ndarray,
+    seeds: np.ndarray,
+    reach: int,
+    costs: Callable[[np.ndarray], np.ndarray],
+    smoothness: float,
+) -> np.ndarray:
+    """uint8 labels for `image`, free within `reach` of the edge of the coarser `labels`. A seed k fixes label k − 1."""
+    labels = np.array(resample(labels, image.shape), order="C")
+    np.subtract(seeds, 1, out=labels, where=seeds > 0)
+    band = (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2 * reach + 1,) * 2, np.uint8)) > 0) & (seeds == 0)
+    count, mean_square = int(labels.max()) + 1, mean_square_step(image)
+    places = np.flatnonzero(band)
+    for start in range(0, len(places), _CELLS // (count + 2)):
+        strip = places[start : start + _CELLS // (count + 2)]
+        top, bottom = max(strip[0] // band.shape[1] - 1, 0), strip[-1] // band.shape[1] + 2
+        strip, rows = strip - top * band.shape[1], labels[top:bottom]
+        # The fixed pixels of each label are one node, whose edges become costs of the other labels.
+        nodes = np.add(rows, len(strip), dtype=np.int32)
+        nodes.ravel()[strip] = np.arange(len(strip))
+        first, second, weights = contrast_edges(image[top:bottom], nodes, mean_square)
+        low, high, weights = np.minimum(first, second), np.maximum(first, second), smoothness * weights
+        inner, rim = high < len(strip), np.flatnonzero((low < len(strip)) & (high >= len(strip)))
+        pulls = np.bincount(low[rim] * count + high[rim] - len(strip), weights[rim], len(strip) * count)
+        own = costs(image[top:bottom].reshape(-1, 3).take(strip, axis=0))[:, :count] - pulls.reshape(-1, count)
+        rows.ravel()[strip] = expand_labels(own, np.column_stack([low[inner], high[inner]]), weights[inner])
+    return labels
