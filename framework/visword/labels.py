@@ -48,6 +48,15 @@ def resample(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return labels[rows].take(columns, axis=1)
 
 
+def label_colors(count: int) -> np.ndarray:
+    """(count, 3) uint8: black, then distinct colours that lie far apart for neighbouring numbers."""
+    # Steps of the powers of this irrational number spread points most evenly over a cube.
+    steps = 1.2207440846057596 ** -np.arange(1, 4)
+    colors = (40 + 215 * ((0.3 + np.arange(count)[:, None] * steps) % 1)).astype(np.uint8)
+    colors[:1] = 0
+    return colors
+
+
 @compiled
 def _number_in_place(labels: np.ndarray, number: np.ndarray) -> None:
     count = 0

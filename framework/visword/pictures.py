@@ -6,6 +6,7 @@ from pathlib import PurePath
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+from visword.labels import label_colors
 from visword.outputs import PICTURE_MARK, AnyPath, writing
 from visword.pixels import to_uint8
 
@@ -43,15 +44,6 @@ def write_labels(path: AnyPath, labels: np.ndarray, top: int = 0) -> None:
         _save(path, image)
     else:
         _save(path, Image.fromarray(labels.astype(np.uint16)))
-
-
-def label_colors(count: int) -> np.ndarray:
-    """(count, 3) uint8: black, then distinct colours that lie far apart for neighbouring numbers."""
-    # Steps of the powers of this irrational number spread points most evenly over a cube.
-    steps = 1.2207440846057596 ** -np.arange(1, 4)
-    colors = (40 + 215 * ((0.3 + np.arange(count)[:, None] * steps) % 1)).astype(np.uint8)
-    colors[:1] = 0
-    return colors
 
 
 def _save(path: AnyPath, image: Image.Image) -> None:

@@ -8,11 +8,13 @@ import numpy as np
 from visword.errors import ViswordError
 from visword.hierarchies import Hierarchy
 from visword.jit import compiled
-from visword.labels import boundaries_of, region_means
+from visword.labels import boundaries_of, label_colors, region_means
 from visword.pixels import to_rgb, to_uint8
 
 # An overlay's lines are one pixel wide for each this many along the longer side.
 _PIXELS_A_LINE = 600
+# What an overlay shows behind an object: few objects have this colour, so a halo or a hole stands out.
+_BACKDROP = (200, 0, 200)
 
 
 class Region(NamedTuple):
@@ -32,6 +34,7 @@ class Segmentation:
     image: np.ndarray | None = None
     alpha: np.ndarray | None = None  #: (H, W) float32, the object's opacity from 0 to 1
     foreground: np.ndarray | None = None  #: the object's own colours, in the image's shape and type
+    numbered: bool = False  #: whether the labels mean something, as 1 for the object does; the pipeline sets it
 
     def __repr__(self) -> str:
         return f"<Segmentation of {self.labels.shape[1]}×{self.labels.shape[0]} pixels into {self.count:,} regions>"
@@ -58,15 +61,33 @@ class Segmentation:
         return boundaries_of(self.labels)
 
     def overlay(self, color: tuple[int, int, int] = (255, 255, 0)) -> np.ndarray:
-        """The image as uint8 RGB with the boundaries drawn, with a dark rim so that they show on any ground."""
+        """The image as uint8 RGB with the boundaries drawn, with a dark rim so that they show on any ground.
+
+        Numbered labels are tinted, and so is what a cut-out leaves. A matte is shown on a plain colour, with no lines.
+        """
         import cv2
 
+        if self.alpha is not None:
+            colors = np.ascontiguousarray(self.cutout()[..., :3])
+            return cv2.blendLinear(colors, np.full_like(colors, _BACKDROP), self.alpha, 1 - self.alpha)
         picture, edge = to_rgb(to_uint8(self._pixels())), self.boundaries().view(np.uint8)
+        if self.numbered and (top := self.labels.max()) > 1:
+            picture = cv2.addWeighted(picture, 0.55, label_colors(top + 1)[self.labels], 0.45, 0)
+        elif self.numbered:
+            tinted = cv2.addWeighted(picture, 0.35, np.full_like(picture, _BACKDROP), 0.5, 0)
+            np.copyto(picture, tinted, where=self.labels[..., None] == 0)
         width = max(1, round(max(edge.shape) / _PIXELS_A_LINE))
         rim, line = (cv2.dilate(edge, np.ones((side, side), np.uint8)).view(bool) for side in (width + 2, width))
         picture[rim] -= picture[rim] // 3
         picture[line] = color
         return picture
+
+    def cutout(self) -> np.ndarray:
+        """The object as uint8 RGBA: by its alpha and in its own colours if these are known, else label 1."""
+        alpha = (self.labels == 1) * np.uint8(255) if self.alpha is None else to_uint8(self.alpha)
+        colors = to_rgb(to_uint8(self._pixels() if self.foreground is None else self.foreground))
+        colors *= alpha[..., None] > 0  # what was cut away must not stay hidden in a file
+        return np.dstack([colors, alpha])
 
     def mean_colors(self) -> np.ndarray:
         """The image, in its own type, with each region in its mean colour."""

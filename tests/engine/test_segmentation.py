@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.cluster import hierarchy as scipy_hierarchy
 
 import visword
-from visword.pictures import label_colors
+from visword.labels import label_colors
 from visword.pipelines.region_files import distinct_stems
 
 

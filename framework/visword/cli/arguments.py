@@ -123,13 +123,23 @@ def _add_applying(commands: Any) -> None:
     explain.add_argument("-o", "--output", metavar="FILE.html", help="default: STEM.explained.html")
 
     segment = _command(commands, "segment", "segment:segment", _SHARED, "divide images into regions")
-    segment.add_argument("recipe", metavar="RECIPE", help=_RECIPE)
+    segment.add_argument("recipe", metavar="RECIPE|MODEL", help=f"{_RECIPE}, or a semantic model")
     segment.add_argument("images", metavar="IMAGES", nargs="+", help="files, or folders to search")
     segment.add_argument("-o", "--output", metavar="DIR", required=True)
     segment.add_argument("--no-overlay", dest="overlay", action="store_false", help="leave out STEM.overlay.jpg")
     segment.add_argument("--boundaries", action="store_true", help="write STEM.boundaries.png, white on black")
     segment.add_argument("--mean-colors", action="store_true", help="write STEM.colors.png, each region in its colour")
     segment.add_argument("--table", action="store_true", help="write STEM.regions.csv: area, box, centre and colour")
+    segment.add_argument("--cutout", action="store_true", help="write STEM.cutout.png, the object on a clear ground")
+    _add_hints(segment)
+
+
+def _add_hints(command: ArgumentParser) -> None:
+    hints = command.add_argument_group("hints", "In pixels of the upright image. A folder's files are matched by name.")
+    hints.add_argument("--box", "--boxes", metavar="X0,Y0,X1,Y1|FILE.csv", help="a box around the object, or a table")
+    hints.add_argument("--scribbles", metavar="FILE|DIR", help="green or white on the object, red or blue off it")
+    hints.add_argument("--trimap", metavar="FILE|DIR", help="white on the object, black off it, grey where unknown")
+    hints.add_argument("--colors", metavar="C1,C2", help="other colours of scribbles, the object's first: yellow,#000")
 
 
 def _add_searching(commands: Any) -> None:

@@ -1,20 +1,19 @@
 """`visword search`."""
 
-import math
-import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
-from pathlib import PurePath
 from typing import Any
 
-from visword.cli.terminal import printable, say, show, show_json, stop_bars
+from visword.cli.findings import check_destination, give_rows
+from visword.cli.terminal import say, stop_bars
 from visword.errors import DataError, ImageError, ViswordError, warn
 from visword.indexes.search import Hits, check_search, query_pages
 from visword.indexes.search import search as search_one
 from visword.indexes.store import open_index
-from visword.outputs import SEARCH_COLUMNS, check_output, write_table, writing
+from visword.outputs import SEARCH_COLUMNS
 from visword.parallel import parallel_map
 from visword.progress import track
+from visword.readers.boxes import parse_box
 from visword.readers.listing import counted, find_images
 
 # A page with more queries would be too heavy for a browser.
@@ -27,7 +26,9 @@ def search(args: Namespace) -> int:
     check_search(index.pipeline, args.k, all=args.all)
     paths = find_images(args.images)
     queries = [query for path in paths for query in _pages(path, index.pipeline, args.page)]
-    as_page = _check_output(args, paths, len(queries))
+    as_page = check_destination(args, "table of hits", paths)
+    if as_page and len(queries) > _QUERIES_A_PAGE:
+        raise ViswordError(f"A page shows {_QUERIES_A_PAGE} queries at most, not {len(queries):,}. Write a CSV file.")
     failures: list[ViswordError] = []
     with index.snapshot() as view:
 
@@ -49,16 +50,9 @@ def search(args: Namespace) -> int:
         from visword.report import write_report
 
         write_report(found, args.output, title=f"Search in {args.index}", force=True)
-    elif args.output:
-        with writing(args.output, text=True) as file:
-            write_table(file, SEARCH_COLUMNS, map(_cells, rows))
-    if args.json:
-        show_json([dict(zip(SEARCH_COLUMNS, row, strict=True)) for row in rows])
-    elif args.output:
-        verified = sum(row[SEARCH_COLUMNS.index("verified")] for row in rows)
-        show(f"Wrote {counted(len(rows), 'result')}, {verified} of them verified, to {args.output}")
-    else:
-        write_table(sys.stdout, SEARCH_COLUMNS, map(_cells, rows), printable if sys.stdout.isatty() else str)
+    verified = sum(row[SEARCH_COLUMNS.index("verified")] for row in rows)
+    summary = f"{counted(len(rows), 'result')}, {verified} of them verified,"
+    give_rows(args, SEARCH_COLUMNS, rows, summary, as_page=as_page)
     return int(bool(failures))
 
 
@@ -70,26 +64,10 @@ def _pages(path: str, pipeline: Any, page: int | None) -> list[Any]:
 
 
 def _parse_box(text: str) -> tuple[float, ...]:
-    try:
-        box = tuple(map(float, text.split(",")))
-    except ValueError:
-        box = ()
-    if len(box) != 4 or not all(map(math.isfinite, box)):
-        raise ViswordError(f"--box takes four numbers, X0,Y0,X1,Y1, such as 10,20,300,400, not '{text}'.")
+    box = parse_box(text)
     if box[2] <= box[0] or box[3] <= box[1]:
         raise ViswordError(f"--box {text} is empty. Give left, top, right and bottom, not a width and a height.")
     return box
-
-
-def _check_output(args: Namespace, paths: list[str], queries: int) -> bool:
-    """Whether the output is a page."""
-    if not args.output:
-        return False
-    as_page = PurePath(args.output).suffix.lower() in (".html", ".htm")
-    check_output(args.output, "report" if as_page else "table of hits", inputs=[args.index, *paths], force=args.force)
-    if as_page and queries > _QUERIES_A_PAGE:
-        raise ViswordError(f"A page shows {_QUERIES_A_PAGE} queries at most, not {queries:,}. Write a CSV file.")
-    return as_page
 
 
 def _answered(results: Iterable[Hits | ViswordError], failures: list[ViswordError]) -> Iterator[Hits]:
@@ -120,7 +98,3 @@ def _rows(hits: Hits) -> Iterator[tuple[Any, ...]]:
             hit.mirrored,
             *corners,
         )
-
-
-def _cells(row: tuple[Any, ...]) -> list[Any]:
-    return [str(cell).lower() if isinstance(cell, bool) else cell for cell in row]

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from visword.errors import DataError, ViswordError, warn
+from visword.labels import label_colors
 from visword.outputs import PICTURE_MARK, AnyPath, check_output, is_result, replace_folder, scratch_folder
-from visword.pictures import label_colors, label_ending, label_limit, write_labels
+from visword.pictures import label_ending, label_limit, write_labels
 from visword.pixels import to_rgb, to_uint8
 from visword.readers.clips import map_frames, video_files
 from visword.readers.labels import read_labels

@@ -11,9 +11,9 @@ from PIL import Image
 from visword import drawing
 from visword.codes import Cells, Codes
 from visword.features import Keypoints
+from visword.labels import label_colors
 from visword.matrices import Matrix, is_sparse
 from visword.parallel import use_jobs
-from visword.pictures import label_colors
 from visword.pipelines.lines import Memo
 from visword.pipelines.traces import Trace, real_rows
 from visword.pipelines.visits import raising

@@ -16,21 +16,28 @@ from visword.readers.listing import counted, find_images
 from visword.segmentations import Segmentation
 
 _LABELS = (".labels.png", ".labels.tif")
+_ALPHA = ".alpha.png"
 _TABLE = ".regions.csv"
 _PICTURES: dict[str, tuple[str, Callable[[Segmentation], np.ndarray]]] = {
     "overlay": (".overlay.jpg", Segmentation.overlay),
     "boundaries": (".boundaries.png", Segmentation.boundaries),
     "mean_colors": (".colors.png", Segmentation.mean_colors),
+    "cutout": (".cutout.png", Segmentation.cutout),
 }
 #: What can be written beside the labels.
 EXTRAS = (*_PICTURES, "table")
 
 
+def is_earlier_result(path: str) -> bool:
+    """Whether `segment` wrote this picture."""
+    endings = (*_LABELS, _ALPHA, *(ending for ending, _ in _PICTURES.values()))
+    return path.endswith(endings) and is_result(path, "picture")
+
+
 def find_originals(inputs: Iterable[AnyPath]) -> list[str]:
     """The images among files and folders, each once, without the pictures that `segment` wrote."""
-    endings = (*_LABELS, *(ending for ending, _ in _PICTURES.values()))
     found = find_images(inputs)
-    kept = [path for path in found if not (path.endswith(endings) and is_result(path, "picture"))]
+    kept = [path for path in found if not is_earlier_result(path)]
     if not kept:
         raise DataError("These images are all earlier results of visword segment. Give the originals.")
     if len(kept) < len(found):
@@ -63,8 +70,11 @@ def _clashing(names: list[str]) -> list[int]:
     return [i for alike in places.values() if len(alike) > 1 for i in alike]
 
 
-def check_files(stem: str, extras: Collection[str], *, force: bool) -> None:
-    for ending in (*_LABELS, *(ending for name, (ending, _) in _PICTURES.items() if name in extras)):
+def check_files(stem: str, extras: Collection[str], *, force: bool, hints: Collection[str] = ()) -> None:
+    """`hints` are the real paths of files that are never replaced."""
+    for ending in (*_LABELS, _ALPHA, *(ending for name, (ending, _) in _PICTURES.items() if name in extras)):
+        if os.path.realpath(stem + ending) in hints:
+            raise DataError(f"{stem + ending} is one of the hints, and a result would replace it. Choose another -o.")
         check_output(stem + ending, "picture", force=force)
     if "table" in extras:
         check_output(stem + _TABLE, "table of regions", force=force)
@@ -77,6 +87,9 @@ def write_files(found: Segmentation, stem: str, extras: Collection[str]) -> list
     for other in {stem + ending for ending in _LABELS} - {paths[0]}:
         if is_result(other, "picture"):  # of an earlier run with another number of labels
             os.remove(other)
+    if found.alpha is not None:
+        paths.append(stem + _ALPHA)
+        write_picture(paths[-1], found.alpha)
     for name, (ending, draw) in _PICTURES.items():
         if name in extras:
             paths.append(stem + ending)

@@ -104,7 +104,8 @@ class SegmentationPipeline(Pipeline):
         return self._brought_back(found, images, hints)
 
     def _brought_back(self, found: Segmentation, images: list[np.ndarray], hints: Hints) -> Segmentation:
-        found = replace(found, image=images[0], foreground=_own_colors(found.foreground, images[-1], images[0]))
+        colors = _own_colors(found.foreground, images[-1], images[0])
+        found = replace(found, image=images[0], foreground=colors, numbered=self.segmenter.numbered)
         if all(each.shape[:2] == images[0].shape[:2] for each in images):
             return found
         found = timed("restore", self._restored, found, images)
@@ -126,7 +127,7 @@ class SegmentationPipeline(Pipeline):
         if alpha is not None and self.segmenter.numbered and label_of.max() <= 1:
             labels = (alpha > 0.5).astype(np.int32)
         hierarchy = None if found.hierarchy is None else replace(found.hierarchy, leaves=restored)
-        return Segmentation(labels, hierarchy, images[0], alpha, found.foreground)
+        return replace(found, labels=labels, hierarchy=hierarchy, image=images[0], alpha=alpha)
 
 
 def _own_colors(foreground: np.ndarray | None, changed: np.ndarray, image: np.ndarray) -> np.ndarray | None:

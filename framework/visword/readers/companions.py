@@ -14,7 +14,7 @@ from visword.readers.listing import IMAGE_EXTENSIONS, Lister, some
 _EXTENSIONS = IMAGE_EXTENSIONS | {".mat", ".npy"}
 _LABELS = re.compile(r"\.labels\.\w+$", re.IGNORECASE)
 # What `visword segment` writes beside the labels.
-_PICTURES = re.compile(r"\.(overlay\.jpg|(boundaries|colors)\.png)$", re.IGNORECASE)
+_PICTURES = re.compile(r"\.(overlay\.jpg|(boundaries|colors|cutout)\.png)$", re.IGNORECASE)
 _JPEG = (".jpg", ".jpeg")
 
 
@@ -60,7 +60,8 @@ class Companions:
             return {paths[0]: self.place}, {}
         by_stem = defaultdict(list)
         for candidate in self.paths:
-            by_stem[_stem(candidate)].append((candidate, _folders(candidate)))
+            for stem in {_stem(candidate), re.sub(rf"(?i)[._-]{self.role}$", "", _stem(candidate))}:
+                by_stem[stem].append((candidate, _folders(candidate)))
         claims: dict[str, dict[str, tuple[int, ...]]] = defaultdict(dict)
         problems = {}
         for path in paths:
