@@ -10,7 +10,7 @@ def visword_preprocessors() -> dict[str, str]:
 
 @hookimpl
 def visword_detectors() -> dict[str, str]:
-    return _offers("detectors", grid="Grid", dog="DoG", coarse_dog="CoarseDoG", harris="Harris", orb="ORB", mser="MSER")
+    return _offers("detectors", grid="Grid", dog="DoG", harris="Harris", orb="ORB", mser="MSER")
 
 
 @hookimpl

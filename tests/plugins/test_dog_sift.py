@@ -185,3 +185,11 @@ def test_keypoints_that_cover_nothing_give_zeros() -> None:
     sizes, angles = [16, 16, 16, 0, np.nan, np.inf, 16], [0, 0, 0, 0, 0, 0, np.nan]
     keypoints = Keypoints.at(xy, (50, 40), size=sizes, angle=angles)
     assert not SIFT().describe(texture(40, 50), keypoints).descriptors.any()
+
+
+def test_the_limit_keeps_the_largest_responses_weighted_by_size() -> None:
+    image = texture()
+    every, kept = DoG(upright=True).detect(image), DoG(upright=True, max_keypoints=30, size_power=0.75).detect(image)
+    expected = every[np.argsort(-every.response * every.size**0.75)[:30]]
+    assert set(map(tuple, kept.xy)) == set(map(tuple, expected.xy))
+    assert kept.size.mean() > DoG(upright=True, max_keypoints=30).detect(image).size.mean()

@@ -1,4 +1,3 @@
-from .coarse_dog import CoarseDoG as CoarseDoG
 from .dog import DoG as DoG
 from .grid import Grid as Grid
 from .harris import Harris as Harris

@@ -6,6 +6,9 @@ A sample that is the largest or smallest of its 26 neighbours moves by δ = −H
 It is kept if |D + ½ ∇D · δ| ≥ contrast / layers, and if the Hessian in x and y has
 trace² / determinant < (edge_ratio + 1)² / edge_ratio. It gets one keypoint for each peak, within 80 % of the
 highest, of a 36-bin histogram of gradient directions under a Gaussian of 1.5 σ.
+
+A limit on their number is spent on the finest detail, such as letters and leaves, which is the first to vanish with
+distance or blur. So the keypoints can be ranked by response · size^size_power.
 """
 
 import math
@@ -33,10 +36,12 @@ class DoG(Detector):
     sigma: float = param(1.6, "Blur at the start of each octave, in its own pixels.", ge=0.5, le=10)
     upsample: bool = param(True, "Double the image first, which finds smaller blobs at four times the cost.")
     max_keypoints: int | None = param(None, "Keep only so many of the strongest.", ge=1)
+    size_power: float = param(0.0, "Multiply each response by size to this power, to keep large blobs.", ge=0, le=4)
     upright: bool = param(False, "Give each blob one keypoint, of angle 0.")
 
     def detect(self, image: np.ndarray) -> Keypoints:
         space, blobs = self._find_blobs(image)
+        blobs[:, 3] *= blobs[:, 2] ** self.size_power
         blobs = blobs[_strongest(blobs, self.max_keypoints)]
         angles = np.zeros(len(blobs), np.float32)
         if not self.upright:
