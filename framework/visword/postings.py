@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from visword.jit import compiled
+
 
 class Signature(NamedTuple):
     """A document or a query as an index sees it."""
@@ -35,7 +37,7 @@ class Postings(NamedTuple):
 
     def spans(self, words: np.ndarray) -> np.ndarray:
         """(n, 2): where the list of each of these words starts and ends. An absent word's is empty."""
-        return np.column_stack([self.starts[np.searchsorted(self.words, words, side)] for side in ("left", "right")])
+        return look_up(self.words, self.starts, np.array(words, np.int64))[1]
 
 
 class Match(NamedTuple):
@@ -44,3 +46,25 @@ class Match(NamedTuple):
     transform: np.ndarray  #: 3×3, from the query's coordinates to the candidate's
     pairs: np.ndarray  #: (inliers, 2) numbers of keypoints in the query and the candidate, none of them twice
     verified: bool  #: whether the fit is too good for chance
+
+
+@compiled
+def look_up(known: np.ndarray, starts: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's place among the `known`, or -1, and the span of its list.
+
+    A query looks its words up in every segment, which with NumPy's search takes as long as the scoring.
+    """
+    places, spans = np.zeros(len(words), np.int64), np.zeros((len(words), 2), np.int64)
+    # All words take each step of the bisection together and without a branch, so their cache misses overlap.
+    left = len(known)
+    while left > 1:
+        half = left // 2
+        for i in range(len(words)):
+            places[i] += half * (known[np.uint64(places[i] + half)] <= words[i])
+        left -= half
+    for i in range(len(words)):
+        if left and known[places[i]] == words[i]:
+            spans[i, 0], spans[i, 1] = starts[places[i]], starts[places[i] + 1]
+        else:
+            places[i] = -1
+    return places, spans

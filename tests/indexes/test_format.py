@@ -135,6 +135,7 @@ def test_a_segment_gives_the_lists_that_were_written(tmp_path, count):
     lists, lengths = Postings.of(signatures), np.array([len(each.words) for each in signatures])
     layout = write_segment(tmp_path / "lists", Documents(np.arange(2), np.ones(2), lengths), [lists])
     read = Segment(tmp_path / "lists", layout).postings(asked := np.arange(101))
-    for ours, theirs in zip(read.spans(asked), lists.spans(asked), strict=True):
+    expected = [lists.starts[np.searchsorted(words, asked, side)] for side in ("left", "right")]
+    for ours, *theirs in zip(read.spans(asked), *expected, strict=True):
         np.testing.assert_array_equal(read.documents[slice(*ours)], lists.documents[slice(*theirs)])
         np.testing.assert_array_equal(read.payload[slice(*ours)], lists.payload[slice(*theirs)])

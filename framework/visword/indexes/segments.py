@@ -16,7 +16,7 @@ import numpy as np
 
 from visword.indexes.database import Damage
 from visword.jit import compiled
-from visword.postings import Postings, Signature
+from visword.postings import Postings, Signature, look_up
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**40)]
 _ALIGNMENT = 64
@@ -59,13 +59,6 @@ class Directory(NamedTuple):
     documents: Documents
 
 
-class _Lists(Postings):
-    """A query looks its words up in every segment, which with NumPy's search takes as long as the scoring."""
-
-    def spans(self, words: np.ndarray) -> np.ndarray:
-        return _look_up(self.words, self.starts, np.array(words, np.int64))[1]
-
-
 class Segment:
     def __init__(self, path: Path, layout: str) -> None:
         try:
@@ -99,8 +92,8 @@ class Segment:
     def postings(self, words: np.ndarray) -> Postings:
         """All the lists, of which those of these words are known to be sound."""
         known, starts, sums, _ = self.directory
-        lists = _Lists(known, starts, self._documents, self._payload)
-        places = _look_up(known, starts, np.array(words, np.int64))[0]
+        lists = Postings(known, starts, self._documents, self._payload)
+        places = look_up(known, starts, np.array(words, np.int64))[0]
         if len(places := places[~self._checked[places]]):
             if (_checksums(lists, places, self.layout.documents) != sums[places]).any():
                 raise self._damage()
@@ -170,25 +163,6 @@ def _checksums(lists: Postings, places: np.ndarray, count: int) -> np.ndarray:
     for array in arrays:
         array.flags.writeable = False  # one compiled version for the lists in memory and on disk
     return _add_up(arrays[0], arrays[1], arrays[2], row_bytes // unit.itemsize, places, count)
-
-
-@compiled
-def _look_up(known: np.ndarray, starts: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each word's place among the `known`, or -1, and the span of its list."""
-    places, spans = np.zeros(len(words), np.int64), np.zeros((len(words), 2), np.int64)
-    # All words take each step of the bisection together and without a branch, so their cache misses overlap.
-    left = len(known)
-    while left > 1:
-        half = left // 2
-        for i in range(len(words)):
-            places[i] += half * (known[np.uint64(places[i] + half)] <= words[i])
-        left -= half
-    for i in range(len(words)):
-        if left and known[places[i]] == words[i]:
-            spans[i, 0], spans[i, 1] = starts[places[i]], starts[places[i] + 1]
-        else:
-            places[i] = -1
-    return places, spans
 
 
 @compiled
