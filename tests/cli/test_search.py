@@ -162,7 +162,13 @@ def test_files_are_written_while_the_collection_is_away(index, cli, tmp_path):
     page = (tmp_path / "found.html").read_text()
     assert (page.count('src="data:image/jpeg'), "&lt;b&gt;.png" in page, "2 of 2 verified" in page) == (3, True, True)
     assert len(table((tmp_path / "found.csv").read_text())) == 2
-    assert "one of the inputs" in cli("search", "index", query, "-o", query).err
+
+
+def test_not_even_force_replaces_an_image(index, cli):
+    before = Path("all/4.png").read_bytes()
+    for words in (["search", "index", "2.png"], ["duplicates", "index"]):
+        assert "name of an image" in cli(*words, "-o", "all/4.png", "--force").err
+    assert Path("all/4.png").read_bytes() == before
 
 
 def test_other_commands_say_what_to_do(index, cli, tmp_path):
