@@ -86,6 +86,12 @@ def test_many_copies_make_one_group_without_all_pairs(tmp_path, monkeypatch):
     assert 0 < len(calls) < 10 * len(images)
 
 
+def test_an_image_and_its_copy_alone_find_each_other(tmp_path):
+    index = index_of(tmp_path, {"a.png": mosaic(0, SIZE), "b.png": mosaic(0, SIZE).resize((250, 188))})
+    assert names(index.duplicates()) == [{"a", "b"}]
+    assert [hit.verified for hit in index.search(tmp_path / "all" / "a.png")] == [True, True]
+
+
 def test_without_a_verifier_only_identical_files_are_found(tmp_path):
     index = index_of(tmp_path, dict.fromkeys(["a.png", "b.png", "c.jpg"], mosaic(0)), {"verifier": None})
     with pytest.warns(visword.ViswordWarning, match="only identical"):

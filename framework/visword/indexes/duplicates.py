@@ -132,7 +132,7 @@ def _candidates(view: View, record: Record, groups: Groups, standing_for: dict[i
     signatures, anchor = view.signatures(record.id), groups.anchors[record]
     k = 2 * _CANDIDATES + len(groups.members[anchor])
     while True:
-        ranked = view.rank(signatures, k)
+        ranked = view.candidates(signatures, k)
         others = [
             each for each in dict.fromkeys(standing_for[id] for id, _ in ranked) if groups.anchors[each] != anchor
         ]

@@ -147,7 +147,8 @@ class Query:
             # Among very many copies, the query's own file may have missed the short list.
             known = upright.get(record) or self._verified(Candidate(record, 0.0))
             best[record] = known._replace(sameness=sameness)
-        return sorted(best.values(), key=lambda each: each.merit, reverse=True)
+        alike = (each for each in best.values() if each.score > 0 or each.sameness)
+        return sorted(alike, key=lambda each: each.merit, reverse=True)
 
     def hits(self, ranked: Sequence[Candidate]) -> Hits:
         scores = list(accumulate((each.score for each in reversed(ranked)), max))[::-1]
@@ -157,7 +158,7 @@ class Query:
     def _walk(self, side: int, checked: int, until_none: bool, complete: bool) -> Iterator[Candidate]:
         if not self.sides[side].has_features:
             return
-        ranked = self.view.rank(self.sides[side].signatures, None if until_none or complete else checked)
+        ranked = self.view.candidates(self.sides[side].signatures, None if until_none or complete else checked)
         waiting = (Candidate(record, score, bool(side)) for record, score in ranked)
         done, end = 0, min(checked, len(ranked))
         while done < end:

@@ -21,6 +21,7 @@ from visword.postings import Signature
 from visword.readers.images import Page
 
 _POSTINGS_FOR_THREADS = 2**24
+_FEW_RECORDS = 12
 
 
 class Record(NamedTuple):
@@ -108,6 +109,17 @@ class View:
         edges = np.flatnonzero(np.diff(np.diff(scores[best]) == 0, prepend=False, append=False))
         for first, last in edges.reshape(-1, 2):
             ranked[first : last + 1] = sorted(ranked[first : last + 1], key=lambda pair: _order(self.record(pair[0])))
+        return ranked[:k]
+
+    def candidates(self, signatures: Sequence[Signature], k: int | None) -> list[tuple[int, float]]:
+        """As `rank`, but a very small index also offers the verifier its records that score 0.
+
+        Words learned from two images lie midway between them, so their residuals are opposed however alike they are.
+        """
+        ranked = self.rank(signatures, k)
+        if len(ranked) < len(self) <= _FEW_RECORDS:
+            scored = dict(ranked)
+            ranked += [(record.id, 0.0) for record in self.records() if record.id not in scored]
         return ranked[:k]
 
     def signatures(self, id: int) -> list[Signature]:
