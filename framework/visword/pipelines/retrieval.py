@@ -9,7 +9,7 @@ from visword.components import call, learned, param
 from visword.contracts import Coder, Descriptor, Detector, Index, Transform, Verifier, Vocabulary
 from visword.errors import DataError, ImageError, RecipeError
 from visword.parallel import parallel_map, use_jobs
-from visword.pipelines.base import Pipeline, mention_shrinking
+from visword.pipelines.base import Pipeline
 from visword.pipelines.chain import Chain, fitting
 from visword.pipelines.collection_sample import candidates, draw_evenly, extract_sample, words_for
 from visword.pipelines.descriptions import (
@@ -87,7 +87,6 @@ class RetrievalPipeline(Pipeline):
         with use_jobs(self.jobs):
             pool = candidates(sources, self.seed) if skip_bad else sources
             images, _ = survey(pool, fitted.read_settings(), skip_bad=skip_bad, quick=True)
-            mention_shrinking(fitted.preprocess, "preprocess", images.infos)
             fitted._learn(images, len(sources) - len(pool) + len(images))
         self.fitted_ = fitted
         return self
