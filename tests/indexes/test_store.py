@@ -133,6 +133,32 @@ def test_a_collection_is_followed_when_it_moves(index, photos, tmp_path, describ
     assert described == []
 
 
+def test_a_collection_that_moves_and_changes_leaves_no_record_behind(index, photos, tmp_path, described):
+    away = photos.rename(tmp_path / "away")
+    (away / "0.png").unlink()
+    shapes(30).save(away / "1.png")
+    assert index.sync(away) == Changes(moved=6, updated=1, removed=1) and described == ["1.png"]
+    assert answers(index) == answers(fresh(index, away))
+
+
+@pytest.mark.parametrize(("count", "named"), [(4, True), (7, False)])
+def test_copies_from_an_unplugged_disk_do_not_pass_for_its_move(index, photos, tmp_path, count, named):
+    index.add(copies := write_shapes(tmp_path / "copies", [30]))
+    write_shapes(copies, range(count))
+    photos.rename(tmp_path / "unplugged")
+    assert index.sync([copies] * named) == Changes(moved=count) and len(index) == 9
+
+
+def test_a_class_without_a_name_is_refused_before_the_work(photos, tmp_path, monkeypatch):
+    class Nameless(type(pipeline().verifier)):
+        pass
+
+    model = pipeline().set_params(verifier=Nameless())
+    monkeypatch.delattr(visword.RetrievalPipeline, "fit")
+    with pytest.raises(ViswordError, match="Nameless has no name"):
+        ImageIndex.create(tmp_path / "index", model, photos)
+
+
 def test_an_index_that_moves_alone_takes_no_namesake_for_its_collection(index, photos, tmp_path):
     write_shapes(tmp_path / "other" / "photos", [30])
     index = visword.open_index(index.path.rename(tmp_path / "other" / "index"))

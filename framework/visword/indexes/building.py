@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from visword.indexes.writer import File, Writer, writing_to
 from visword.outputs import is_index
 from visword.pipelines.tasks import load
 from visword.readers.listing import counted, some
+from visword.recipes.building import require_names
 
 
 def create(folder: Path, pipeline: Any, paths: Sequence[str], roots: Mapping[str, bool], force: bool) -> Changes:
@@ -53,6 +55,7 @@ def rebuild(writer: Writer, current: Edition, pipeline: Any) -> Changes:
     build, paths = _Build(pipeline, writer.roots(current), "rebuild"), [file.path for file in old.values()]
     if not paths:
         raise DataError(f"{writer.folder} has no records to learn from.")
+    _refuse_losses([path for path in paths if not os.path.exists(path)])  # or an unplugged disk warns for each file
     files = build.look_at(paths, writer)
     _refuse_losses(sorted(set(paths) - {file.path for file in files}))
     edition = build.fill(writer, paths)
@@ -79,6 +82,7 @@ class _Build:
 
     def __init__(self, pipeline: Any, roots: Mapping[str, bool], purpose: str) -> None:
         self.pipeline = pipeline if pipeline.is_fitted else pipeline.checked()
+        require_names(self.pipeline)  # before the long work, since the index will hold the model
         self.roots, self.changes = roots, Changes()
         self.files: list[File] | None = None
         # A run resumes an unfinished edition of the same job.

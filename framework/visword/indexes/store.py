@@ -146,11 +146,13 @@ class ImageIndex:
         # An absent or empty folder that the index knows is dealt with like the others.
         with self._reading() as (connection, edition):
             rows = connection.execute("SELECT path FROM roots WHERE watched AND edition = ?", [edition.id]).fetchall()
-        given = [path for path in as_paths(images) if (stored(settled(path)),) not in rows]
+        named = set(map(settled, as_paths(images)))
+        given = [path for path in sorted(named) if (stored(path),) not in rows]
         paths, roots = find_files(given) if given else ([], {})
         with self._changing(roots) as (writer, edition):
             pipeline = self._pipeline_of(edition)
-            absorb(writer, edition, pipeline, follow(writer, edition, pipeline, paths, self.changes), self.changes)
+            files = follow(writer, edition, pipeline, paths, named, self.changes)
+            absorb(writer, edition, pipeline, files, self.changes)
             if edition.job:
                 writer.complete(edition)
         self._mention_growth(pipeline)

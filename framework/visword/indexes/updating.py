@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
@@ -103,8 +103,13 @@ def absorb(writer: Writer, edition: Edition, pipeline: Any, files: Sequence[File
         writer.append(edition, batch)
 
 
-def follow(writer: Writer, edition: Edition, pipeline: Any, given: Sequence[str], changes: Changes) -> list[File]:
-    """Commit the moves and deletions in the collection, and give its files as they are now."""
+def follow(
+    writer: Writer, edition: Edition, pipeline: Any, given: Sequence[str], named: set[str], changes: Changes
+) -> list[File]:
+    """Commit the moves and deletions in the collection, and give its files as they are now.
+
+    `given` are further files, and `named` the folders that the user has pointed out.
+    """
     roots, recorded = writer.roots(edition), writer.files(edition)
     listed, absent = _list_roots(roots)
     gone = {file.path for file in recorded.values() if _is_gone(file.path)}
@@ -112,6 +117,7 @@ def follow(writer: Writer, edition: Edition, pipeline: Any, given: Sequence[str]
     files = look_at([*given, *listed, *(known.keys() - gone)], known, pipeline, changes)
     moved = _match_moves(recorded, gone, files)
     taken = {file.path for file in moved.values()}
+    behind = dict(_left_behind(recorded, moved, absent, named))
     unreached = []
     with writer.transaction():
         writer.add_roots(edition, dict.fromkeys(other_disks(listed, set(filter(roots.get, roots))), False))
@@ -119,7 +125,9 @@ def follow(writer: Writer, edition: Edition, pipeline: Any, given: Sequence[str]
             if id in moved:
                 writer.update_file(id, moved[id])
                 changes.moved += len(writer.pages_in(id))
-            elif file.path in gone and not absent.isdisjoint(folders_above(file.path)):
+            elif (new := behind.get(id)) and not (new in known or new in taken or _is_gone(new)):
+                writer.update_file(id, file._replace(path=new))  # its old digest shows that it has changed
+            elif id not in behind and file.path in gone and not absent.isdisjoint(folders_above(file.path)):
                 unreached.append(file.path)
             elif file.path in gone or file.path in taken:
                 changes.removed += writer.drop_file(edition.id, id)
@@ -171,6 +179,26 @@ def _match_moves(recorded: dict[int, File], gone: set[str], files: Sequence[File
             left[file.digest].append(id)
     arrived = (file for file in files if before.get(file.path) != file.digest)
     return {left[file.digest].pop(): file for file in arrived if left[file.digest]}
+
+
+def _left_behind(
+    recorded: dict[int, File], moved: dict[int, File], absent: set[str], named: set[str]
+) -> Iterator[tuple[int, str]]:
+    """The changed and deleted files of folders that have moved, with the paths that they would have now.
+
+    An absent folder has moved, and is no unplugged disk, if most of its files are in a place that the user named.
+    """
+    folders: dict[str, dict[int, str]] = defaultdict(dict)
+    for id, file in recorded.items() if absent and named else ():
+        if root := next((folder for folder in folders_above(file.path) if folder in absent), None):
+            folders[root][id] = file.path[len(root) :]
+    for tails in folders.values():
+        arrived = ((moved[id].path, tail) for id, tail in tails.items() if id in moved)
+        places = Counter(path.removesuffix(tail) for path, tail in arrived if path.endswith(tail))
+        for place, _ in places.most_common(1):
+            present = sum(not _is_gone(place + tail) for tail in tails.values())
+            if 2 * present > len(tails) and named & {place, *folders_above(place)}:
+                yield from ((id, place + tail) for id, tail in tails.items() if id not in moved)
 
 
 def _page(source: str | Page) -> int | None:
