@@ -41,7 +41,8 @@ def open_model(name: str, args: Namespace) -> Any:
             raise ViswordError(f"{name} is a segmentation recipe. Use: visword segment {name} IMAGES -o DIR")
         if task == "retrieval":
             raise _for_search(name, "recipe")
-        raise ViswordError(f"Expected a model, but {name} is a recipe. First run: visword train {name} DATA -o MODEL")
+        data = "IMAGES --truth DIR" if task == "semantic" else "DATA"
+        raise ViswordError(f"Expected a model, but {name} is a recipe. First run: visword train {name} {data} -o MODEL")
     model = load(name, parse_overrides(args.set), jobs=getattr(args, "jobs", None))
     if args.seed is not None:
         model.seed = args.seed  # it draws the test images; the fitted stages keep theirs
@@ -52,6 +53,8 @@ def open_encoder(name: str, args: Namespace) -> Any:
     """A model that gives each image a vector, and perhaps a class."""
     if (model := open_model(name, args)).task == "retrieval":
         raise _for_search(name, "model")
+    if model.task == "semantic":
+        raise ViswordError(f"{name} is a semantic model. Use: visword segment {name} IMAGES -o DIR")
     return model
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from visword.components import call
 from visword.contracts import Stage
-from visword.errors import DataError
+from visword.errors import DataError, warn
 from visword.features import Features
 from visword.pipelines.images import Training
 from visword.pipelines.lines import Line, Memo, project_with
@@ -19,15 +19,24 @@ from visword.progress import timed, track
 SAMPLED_IMAGES = 300
 
 
-def fit_lines(lines: Sequence[Line], training: Training) -> None:
-    """Fit `project`, the vocabulary, the coder and the pooler. Equal stages on equal samples are fitted once."""
+def fit_lines(lines: Sequence[Line], training: Training, *, fewer_words: bool = False) -> None:
+    """Fit `project`, the vocabulary, the coder and the pooler. Equal stages on equal samples are fitted once.
+
+    With `fewer_words`, a vocabulary that asks for more words than there are descriptors makes do with those.
+    """
     by_sample: dict[str, list[Line]] = {}
     for line in lines:
         if line.learns:
             by_sample.setdefault(line.keys.sample, []).append(line)
     for alike in by_sample.values():
         sample, memo = _draw(alike[0], training), Memo()
+        found = sum(len(features.keypoints) for features in sample.values())
         for line in alike:
+            if fewer_words and (vocabulary := line.chain.vocabulary) is not None and 0 < found < vocabulary.words:
+                warn(
+                    f"The images give only {found:,} descriptors, so {line.prefix}vocabulary.words is lowered to that."
+                )
+                vocabulary.words = found
             fit_line(line, sample, training.numbers, memo)
 
 

@@ -13,11 +13,18 @@ from visword.pipelines.encoding import EncodingPipeline
 from visword.pipelines.modelfile import read_model
 from visword.pipelines.retrieval import RetrievalPipeline
 from visword.pipelines.segmentation import SegmentationPipeline
+from visword.pipelines.semantic import SemanticPipeline
 from visword.pipelines.souvenirs import from_file
 from visword.recipes.building import Packages, build
 from visword.recipes.documents import Recipe, RecipeSource, open_recipe
 
-_PIPELINES: list[type[Pipeline]] = [ClassificationPipeline, EncodingPipeline, RetrievalPipeline, SegmentationPipeline]
+_PIPELINES: list[type[Pipeline]] = [
+    ClassificationPipeline,
+    EncodingPipeline,
+    RetrievalPipeline,
+    SegmentationPipeline,
+    SemanticPipeline,
+]
 TASKS = {cls.task: cls for cls in _PIPELINES}
 
 #: What may change in a model: how images are read and where they are looked at. Its learned state depends

@@ -14,6 +14,10 @@ class Avg(Pooler):
     def pool(self, codes: Codes, keypoints: Keypoints) -> Matrix:
         return _one_cell(codes, "avg")
 
+    def pool_groups(self, codes: Codes, groups: Cells) -> Matrix:
+        counts = np.bincount(groups.members[groups.members >= 0], minlength=groups.total)
+        return reduce_cells(codes, groups, "sum", 1 / np.maximum(counts, 1))
+
 
 @dataclass(kw_only=True)
 class Max(Pooler):
@@ -26,6 +30,9 @@ class Max(Pooler):
 
     def pool(self, codes: Codes, keypoints: Keypoints) -> Matrix:
         return _one_cell(abs(codes) if self.absolute else codes, "max")
+
+    def pool_groups(self, codes: Codes, groups: Cells) -> Matrix:
+        return (abs(codes) if self.absolute else codes).accumulate(groups, "max")
 
     def merge(self, a: Matrix, b: Matrix, share: float) -> Matrix:
         return merge_tiles(a, b, share, "max")

@@ -1,0 +1,27 @@
+# A class for each pixel, learned from full or partly painted masks: colour and texture of superpixels, then a graph cut.
+task: semantic
+preprocess: [{name: resize, pixels: 154401, enlarge: true}]
+segmenter: {name: slic, regions: 2500}
+channels:
+  # The region's own colour.
+  - detector: {name: grid, step: 2, sizes: [4]}
+    descriptor: {name: color, cells: 1}
+    coder: identity
+    pooler: avg
+    normalize: [standardize]
+  # Its texture.
+  - detector: {name: grid, step: 4, sizes: [12]}
+    descriptor: {name: lbp, radii: [2, 4], patterns: invariant_uniform}
+    coder: identity
+    pooler: avg
+    normalize: [root]
+  # The colours around it.
+  - detector: {name: grid, step: 4, sizes: [32]}
+    descriptor: {name: color, cells: 1}
+    coder: identity
+    pooler: avg
+    normalize: [standardize]
+weights: [1, 1, 1]
+kernel: rbf
+classifier: {name: svm, C: 10}
+smoother: potts
