@@ -68,6 +68,8 @@ def _add_learning(commands: Any) -> None:
     train = _command(commands, "train", "train:train", f"group skip-bad {_SHARED}", "learn a model from images")
     train.add_argument("recipe", metavar="RECIPE", help=_RECIPE)
     train.add_argument("data", metavar="DATA", help=f"{_DATA}; for encoding or retrieval, any folder of images")
+    train.add_argument("images", metavar="IMAGES", nargs="*", help="for semantic, DATA and these are files or folders")
+    train.add_argument("--truth", metavar="DIR", help="for semantic: label masks, matched to the images by name")
     train.add_argument("-o", "--output", metavar="MODEL", required=True)
 
     evaluate = _command(

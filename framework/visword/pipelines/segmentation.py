@@ -93,7 +93,7 @@ class SegmentationPipeline(Pipeline):
 
     def _images(self, image: Source) -> list[np.ndarray]:
         """The upright original, and what each preprocessor makes of it."""
-        images = [timed("read", read_picture, image, self.read.settings()).pixels]
+        images = [timed("read", read_picture, image, self.read.settings(vars(self).get("range_"))).pixels]
         for stage in self.preprocess:
             images.append(timed("preprocess", stage.apply, images[-1]))
         return images
