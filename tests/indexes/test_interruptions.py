@@ -22,6 +22,7 @@ from visword.indexes.writer import Writer
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs a safe fork"),
     pytest.mark.filterwarnings("ignore::visword.ViswordWarning", "ignore::DeprecationWarning"),
+    pytest.mark.usefixtures("models_parsed_once"),
 ]
 KINDS = ("create", "replace", "add", "remove", "sync", "rebuild")
 

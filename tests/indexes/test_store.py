@@ -76,6 +76,7 @@ def _stored(view, id):
     return view.signatures(id), view.features(id)
 
 
+@pytest.mark.usefixtures("models_parsed_once")
 @pytest.mark.parametrize("settings", [{}, {"index": "inverted"}, {"tile": 48}])
 def test_any_history_gives_the_results_of_a_fresh_index(tmp_path, monkeypatch, settings):
     monkeypatch.setattr(merging, "PIECE", 40)

@@ -1,0 +1,28 @@
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+
+from visword.indexes import building, store
+
+
+@pytest.fixture
+def tmp_path(tmp_path):
+    """In memory where that can be had: these tests sync and delete thousands of files, and none cuts the power."""
+    with TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else tmp_path) as folder:
+        yield Path(folder).resolve()
+
+
+@pytest.fixture
+def models_parsed_once(monkeypatch):
+    """For tests that open an index hundreds of times. The file is still read, so any change to it shows."""
+    load, loaded = store.load, {}
+
+    def load_once(path, *, jobs):
+        if (key := (path.read_bytes(), jobs)) not in loaded:
+            loaded[key] = load(path, jobs=jobs)
+        return loaded[key]
+
+    for module in (store, building):
+        monkeypatch.setattr(module, "load", load_once)
