@@ -107,6 +107,7 @@ def visword_segmenters() -> dict[str, str]:
         watershed="Watershed",
         hierarchy="Hierarchy",
         graph_cut="GraphCut",
+        matting="Matting",
         potts="Potts",
     )
 

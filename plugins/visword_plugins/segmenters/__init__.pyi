@@ -1,6 +1,7 @@
 from .felzenszwalb import Felzenszwalb as Felzenszwalb
 from .graph_cut import GraphCut as GraphCut
 from .hierarchy import Hierarchy as Hierarchy
+from .matting import Matting as Matting
 from .mean_shift import MeanShift as MeanShift
 from .ncut import NCut as NCut
 from .potts import Potts as Potts
