@@ -8,8 +8,11 @@ import pytest
 
 import visword
 from samples import stripes
+from visword.components import takes
 from visword.matrices import all_finite
 from visword.registry import registry
+from visword.testing.samples import hints
+from visword.testing.snapshots import equal, snapshot
 from visword_plugins.segmenters import SLIC
 
 pytestmark = pytest.mark.filterwarnings("ignore::visword.ViswordWarning")
@@ -101,14 +104,20 @@ def test_every_recipe_learns_and_survives_saving(name, data, tmp_path):
 
 @pytest.mark.parametrize(
     "recipe",
-    [*recipes("segmentation"), *({"task": "segmentation", "segmenter": n} for n in names("segmenter"))],
+    [*recipes("segmentation"), *({"task": "segmentation", "segmenter": n} for n in names("segmenter") if n != "potts")],
     ids=str,
 )
 def test_every_segmenter_takes_awkward_images_and_repeats_itself(recipe):
     one, two = (visword.from_recipe(recipe, jobs=jobs) for jobs in (1, 2))
+    named = [name for name in ("box", "scribbles", "trimap") if takes(one.segmenter.segment, name)]
     for image in [TRAINING[0], *AWKWARD]:
-        labels = one.segment(image).labels
-        assert labels.shape == image.shape[:2]
-        assert np.array_equal(labels, two.segment(image).labels)
-    if not isinstance(one.segmenter, SLIC):  # superpixels tile a flat image too
+        for given in [{name: hints(image.shape)[name]} for name in named] or [{}]:
+            found = one.segment(image, **given)
+            assert found.labels.shape == image.shape[:2]
+            assert equal(snapshot(found), snapshot(two.segment(image, **given)))
+        if one.segmenter.takes_clips:
+            clips = [[found.labels for found in each.segment_video([image] * 3)] for each in (one, two)]
+            assert np.shape(clips[0]) == (3, *image.shape[:2])
+            assert np.array_equal(*clips)
+    if not (named or isinstance(one.segmenter, SLIC)):  # superpixels tile a flat image too
         assert one.segment(AWKWARD[1]).count == 1

@@ -1,11 +1,13 @@
 """The hints of many images: one for all, a folder matched by name, or a table of boxes."""
 
+import operator
 import os
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import PurePath
 from typing import Any
 
@@ -114,7 +116,7 @@ def _rows_for(path: str, rows: dict[str, list[ListedBox]], folder: str) -> list[
 
     def fit(row: ListedBox) -> tuple[bool, int, bool]:
         *others, last = _parts(row.name)
-        agreeing = len(os.path.commonprefix([folders[::-1], others[::-1]]))
+        agreeing = sum(takewhile(bool, map(operator.eq, folders[::-1], others[::-1])))
         return _parts(os.path.abspath(os.path.join(folder, row.name))) == whole, agreeing, last == name
 
     named = [row for key in {name, os.path.splitext(name)[0]} for row in rows.get(key, ())]

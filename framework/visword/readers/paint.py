@@ -50,7 +50,9 @@ def paint_on_ground(pixels: np.ndarray, image: np.ndarray) -> Paint:
         # Compression and resampling move colours most at edges, but hardly beyond those of the neighbours.
         near = np.ones((3, 3), np.uint8)
         change = _change(pixels, np.clip(pixels, cv2.erode(photo, near), cv2.dilate(photo, near)))
-        strong = change > 2 * _FAINTEST
+        # What is left of their noise is faint or in specks.
+        mass = cv2.boxFilter(change * (change > _FAINTEST), cv2.CV_32F, (7, 7), normalize=False)
+        strong = (change > 2 * _FAINTEST) & (mass > 20 * _FAINTEST)
         change[cv2.dilate(strong.view(np.uint8), np.ones((15, 15), np.uint8)) == 0] = 0
     return _sorted_out(pixels, ground, (change > _FAINTEST) & _is_core(change))
 

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from visword.components import call
 from visword.features import Keypoints
-from visword.segmentations import Segmentation
 from visword.testing import samples
 from visword.testing.running import during, require
 from visword.testing.trials import FIX, Cases, Trial, described, require_table, wrong_on
@@ -86,15 +84,6 @@ class DescriptorTrial(ImageTrial):
         for start in range(0, len(cases), stage.batch_size):
             together += stage.describe_batch(*map(list, zip(*cases[start : start + stage.batch_size], strict=True)))
         return alone, together
-
-
-class SegmenterTrial(ImageTrial):
-    def apply(self, stage: Any, *inputs: Any) -> Any:
-        return call(stage.segment, *inputs, seed=0)
-
-    def verify(self, result: Any, *inputs: Any) -> None:
-        labels = result.labels if isinstance(result, Segmentation) else result
-        require_table(labels, inputs[0].shape[:2], "a region's number for each pixel", types="biu")
 
 
 def _require_keypoints(found: Any, image: np.ndarray) -> None:

@@ -1,5 +1,7 @@
 """Small seeded inputs."""
 
+from typing import Any
+
 import numpy as np
 
 from visword.contracts import Traits
@@ -35,6 +37,37 @@ def bare_images() -> dict[str, np.ndarray]:
         "an image two pixels wide": to_float(image(7, (2, 90))),
         "an image of one colour": np.full((64, 64, 3), 128, np.uint8),
         "a black image": np.zeros((64, 64), np.float32),
+    }
+
+
+def hints(shape: tuple[int, ...]) -> dict[str, Any]:
+    """Each kind of hint, for an object in the middle."""
+    height, width = shape[:2]
+    x, y = width // 6, height // 6
+    trimap, scribbles = np.zeros((height, width), np.float32), np.zeros((height, width), np.int32)
+    trimap[y : height - y, x : width - x] = 0.5
+    trimap[2 * y : height - 2 * y, 2 * x : width - 2 * x] = 1
+    trimap[0, 0], scribbles[0, : width // 2 + 1], scribbles[height // 2, width // 2 : width - 2 * x] = 0, 2, 1
+    return {"box": (x, y, width - x, height - y), "scribbles": scribbles, "trimap": trimap}
+
+
+def poor_hints(shape: tuple[int, ...]) -> dict[str, tuple[str, Any]]:
+    """Hints that say little, each with its kind."""
+    usual, (height, width) = hints(shape), shape[:2]
+    strokes, seeds = usual["scribbles"], np.zeros((height, width), np.int32)
+    seeds[height // 2, width // 2], seeds[0, 0] = 1, 2
+    several = strokes.copy()
+    several[-1] = 7
+    return {
+        "a box that covers the image": ("box", (0, 0, width, height)),
+        "a box of one pixel": ("box", (5, 5, 6, 6)),
+        "one seed pixel a side": ("scribbles", seeds),
+        "scribbles on the object alone": ("scribbles", strokes * (strokes == 1)),
+        "scribbles on the background alone": ("scribbles", strokes * (strokes == 2)),
+        "scribbles numbered 1, 2 and 7": ("scribbles", several),
+        "a trimap with nothing known": ("trimap", np.full((height, width), 0.5, np.float32)),
+        "a trimap with nothing unknown": ("trimap", usual["trimap"].round()),
+        "a trimap with no background": ("trimap", usual["trimap"].clip(0.5, 1)),
     }
 
 

@@ -21,7 +21,7 @@ def snapshot(value: Any) -> Snapshot:
     if isinstance(value, Codes):
         return snapshot(value.to_dense())
     if isinstance(value, Segmentation):
-        return snapshot(value.labels)
+        return snapshot([value.labels, value.alpha, value.foreground])
     if isinstance(value, Component):
         return snapshot(value.state())
     if is_sparse(value):

@@ -15,7 +15,7 @@ from visword.errors import RecipeError, ViswordError, suggest
 from visword.pipelines.tasks import from_recipe
 from visword.recipes.building import build
 from visword.registry import Entry, registry
-from visword.testing import image_trials, row_trials, search_trials
+from visword.testing import image_trials, row_trials, search_trials, segmenter_trials
 from visword.testing.rules import RULES, Subject
 from visword.testing.running import Check, CheckFailed, require
 from visword.testing.trials import Trial
@@ -30,7 +30,7 @@ TRIALS: dict[str, type[Trial]] = {
     "pooler": row_trials.PoolerTrial,
     "kernel": row_trials.KernelTrial,
     "classifier": row_trials.ClassifierTrial,
-    "segmenter": image_trials.SegmenterTrial,
+    "segmenter": segmenter_trials.SegmenterTrial,
     "index": search_trials.IndexTrial,
     "verifier": search_trials.VerifierTrial,
 }
