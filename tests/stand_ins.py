@@ -28,6 +28,7 @@ def write_files(root):
         shutil.copytree(root / "photos", root / twin)
     _save(draw_scene("city", [99]).resize(SIZE), root / "photo.jpg")
     _save(Image.fromarray(regions), root / "x.png")
+    _write_hints(root)
     savemat(root / "x.mat", {"regions": regions})
     data = visword.read_dataset(root / "photos")
     visword.from_recipe("spm", {"vocabulary.words": 16}).fit(data.paths, data.labels).save(root / "model.vw")
@@ -51,6 +52,18 @@ def names():
         "others": points[:5] + 0.1,
         "W": np.exp(-np.square(points[:, None] - points).sum(axis=2) / 8),
     }
+
+
+def _write_hints(root):
+    """For photo.jpg, and for each image of new-photos."""
+    strokes, trimap = np.zeros((*SIZE[::-1], 4), np.uint8), np.zeros(SIZE[::-1], np.uint8)
+    strokes[34:38, 40:56], strokes[2:6, 4:90] = (0, 255, 0, 255), (255, 0, 0, 255)
+    trimap[12:60, 16:80], trimap[24:48, 32:64] = 128, 255
+    stems = [path.stem for path in (root / "new-photos").iterdir()]
+    for pixels, file, folder in ((strokes, "strokes.png", "strokes"), (trimap, "trimap.png", "trimaps")):
+        for name in (file, *(f"{folder}/{stem}.png" for stem in stems)):
+            _save(Image.fromarray(pixels), root / name)
+    (root / "boxes.csv").write_text("name,x0,y0,x1,y1\n" + "".join(f"{stem},16,12,80,60\n" for stem in stems))
 
 
 def _save(picture, path):
