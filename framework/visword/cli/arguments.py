@@ -86,6 +86,10 @@ def _add_learning(commands: Any) -> None:
     )
     evaluate.add_argument("--truth", metavar="DIR", help="true segmentations, matched to the images by name")
     evaluate.add_argument(
+        "--measures", metavar="KIND", help="regions, cutout, matte, video or semantic (default: what suits the results)"
+    )
+    _add_hints(evaluate)
+    evaluate.add_argument(
         "--train-per-class", type=int, metavar="N", help="draw random splits with N training images a class"
     )
     evaluate.add_argument("--test-per-class", type=int, metavar="N", help="test at most N images a class in each split")

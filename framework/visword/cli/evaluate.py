@@ -15,6 +15,7 @@ from visword.evaluation.grid import classifying, parse_grid
 from visword.evaluation.results import Evaluation
 from visword.evaluation.segmentation import is_results
 from visword.outputs import RESULT_COLUMNS, SPLIT_COLUMNS, check_output, write_table, writing
+from visword.pipelines.segmentation import SegmentationPipeline
 from visword.readers.datasets import Dataset, read_dataset, read_groups
 from visword.report import write_report
 
@@ -25,10 +26,10 @@ def evaluate(args: Namespace) -> None:
     is_stored = is_model(args.recipe) or names_index(args.recipe)
     finished = not is_stored and is_results(args.recipe, with_images=bool(args.datasets))
     pipeline = None if finished else open_either(args.recipe, args)
-    if pipeline is None or pipeline.task == "segmentation":
-        outputs = _evaluate_regions(args, finished)
-    elif args.truth:
-        raise ViswordError(f"--truth is for segmentation, but the task of {args.recipe} is {pipeline.task}.")
+    if pipeline is None or isinstance(pipeline, SegmentationPipeline):
+        outputs = _evaluate_regions(args, finished, pipeline if is_stored else None)
+    elif given := [name for name in evaluate_regions.OPTIONS if getattr(args, name)]:
+        raise ViswordError(f"--{given[0]} is for segmentation, but the task of {args.recipe} is {pipeline.task}.")
     elif pipeline.task == "retrieval":
         outputs = _evaluate_search(args, pipeline)
     else:
@@ -37,15 +38,16 @@ def evaluate(args: Namespace) -> None:
         show(f"\nWrote {', '.join(filter(None, outputs.values()))}")
 
 
-def _evaluate_regions(args: Namespace, finished: bool) -> dict[str, str | None]:
+def _evaluate_regions(args: Namespace, finished: bool, model: Any) -> dict[str, str | None]:
     if finished and not args.truth:
         raise ViswordError(f"{args.recipe} is not a recipe or a model. To score its segmentations, add --truth DIR.")
     if not args.truth or not (finished or args.datasets):
         raise ViswordError(f"Give images and their true regions: visword evaluate {args.recipe} IMAGES --truth DIR")
     _refuse_options(args, [*_CLASSIFICATION_OPTIONS, "group"], "Segmentation scores every image once.")
     grid, outputs = _grid(args, "grid"), {"report": args.report, "table of scores": args.results_csv}
-    _check_outputs(outputs, args, [*args.datasets, args.truth, *grid.get("recipe", [])], [])
-    evaluate_regions.score(args, grid)
+    hints = [hint for hint in (args.box, args.scribbles, args.trimap) if isinstance(hint, str)]
+    _check_outputs(outputs, args, [*args.datasets, args.truth, *hints, *grid.get("recipe", [])], [])
+    evaluate_regions.score(args, model, grid)
     return outputs
 
 

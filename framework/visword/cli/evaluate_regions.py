@@ -1,5 +1,6 @@
 """`visword evaluate` with `--truth`."""
 
+import math
 from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
@@ -13,10 +14,15 @@ from visword.evaluation.segmentation import evaluate_segmentation
 from visword.outputs import SCORE_COLUMNS, write_table, writing
 from visword.report import write_report
 
+#: The options that only segmentation takes.
+OPTIONS = ("truth", "box", "scribbles", "trimap", "colors", "measures")
 
-def score(args: Namespace, grid: Grid) -> None:
-    options = {"grid": grid, "overrides": overrides(args), "skip_bad": args.skip_bad, "jobs": args.jobs}
-    board = evaluate_segmentation(args.recipe, args.datasets or None, truth=args.truth, **options)
+
+def score(args: Namespace, model: Any, grid: Grid) -> None:
+    """Without a `model`, the first argument names a recipe or finished results."""
+    options = {name: getattr(args, name) for name in (*OPTIONS, "skip_bad", "jobs")}
+    subject, changes = (args.recipe, overrides(args)) if model is None else (model, None)
+    board = evaluate_segmentation(subject, args.datasets or None, grid=grid, overrides=changes, **options)
     try:
         if args.json:
             show_json(board.to_dict())
@@ -33,4 +39,4 @@ def score(args: Namespace, grid: Grid) -> None:
 def _rows(board: Scoreboard) -> Iterator[tuple[Any, ...]]:
     for setting in board.settings:
         for line in board.by_image(setting):
-            yield setting, line.name, *(round(value, 6) for value in line.scores.values())
+            yield setting, line.name, *("" if math.isnan(value) else round(value, 6) for value in line.scores.values())

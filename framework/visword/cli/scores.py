@@ -55,7 +55,10 @@ def show_tuning(result: Tuning) -> None:
 
 def show_scoreboard(board: Scoreboard) -> None:
     _show_lines(board, "", board.summary())
-    show(f"\n{counted(len(board.cases), 'image')}. {board.measure_set.legend}")
+    show(f"\n{counted(len(board.cases), board.unit)}. {board.measure_set.legend}")
+    if classes := board.by_class():
+        show()
+        show_table(("class", "IoU"), ((number, f"{iou:.4f}") for number, iou in classes.items()), numbers=range(2))
     if board.ods:
         show(f"{CHOICE_LEGEND}\n")
         if board.first_choice or len(board.settings) <= _LEVELS_SHOWN:
@@ -70,10 +73,10 @@ def show_scoreboard(board: Scoreboard) -> None:
 
 
 def _show_lines(board: Scoreboard, heading: str, lines: list[Line]) -> None:
-    header = [heading, *(measure.title for measure in board.measures)]
-    rows = [[line.name, *(measure.text(line.scores[measure.key]) for measure in board.measures)] for line in lines]
+    header = [heading, *(measure.title for measure in board.columns)]
+    rows = [[line.name, *(measure.text(line.scores[measure.key]) for measure in board.columns)] for line in lines]
     if lines[0].seconds is not None:
-        header.append("s/image")
+        header.append(f"s/{board.unit}")
         for row, line in zip(rows, lines, strict=True):
             row.append("" if line.seconds is None else f"{line.seconds:.3f}")
     show_table(header, rows, numbers=range(1, len(header)))

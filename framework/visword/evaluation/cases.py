@@ -1,16 +1,18 @@
 """The images to score, each with its truth, checked before the long work."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from visword.errors import DataError, ImageError
 from visword.parallel import parallel_map
+from visword.pipelines.hint_files import HintFiles
+from visword.pipelines.hints import Hints, read_hints
 from visword.progress import track
 from visword.readers.companions import Companions
-from visword.readers.images import Source
 from visword.readers.listing import counted, find_images, some
 
 _PROBLEMS_SHOWN = 5
@@ -18,42 +20,37 @@ _PROBLEMS_SHOWN = 5
 
 class Case(NamedTuple):
     name: str
-    image: Source | None
+    image: Any  #: a file or an array, or a Clip; None beside finished results
     truth: Any
     result: Any = None  #: what another program made of it
+    hints: Mapping[str, Any] = MappingProxyType({})  #: as `segment` takes them
+
+    def scored_area(self, shape: tuple[int, ...]) -> Hints:
+        """Its box and its trimap, for truth of this shape."""
+        blank = np.broadcast_to(np.uint8(0), shape)
+        return read_hints(blank, self.hints.get("box"), trimap=self.hints.get("trimap"))
 
 
 class Cases:
-    """`truth` and `results` are folders, matched by name, or lists in the order of the images."""
+    """What is scored, and what is left out and why."""
 
-    def __init__(self, images: Any, truth: Any, results: Any = None, *, skip_bad: bool = False) -> None:
+    unit = "image"
+
+    def __init__(self, skip_bad: bool) -> None:
+        self.all: list[Case] = []
         self.notes: list[str] = []
         self._skip_bad, self._problems = skip_bad, dict[str, str]()
-        given = {"truth": truth} | ({} if results is None else {"result": results})
-        folders = {role: Companions(place, role) for role, place in given.items() if _is_path(place)}
-        leading = _listed(results if images is None else images, folders, are_results=images is None)
-        names = [os.fspath(item) if _is_path(item) else f"image {i}" for i, item in enumerate(leading)]
-        if images is None:
-            given["result"] = leading
-            folders.pop("result", None)
-            if "truth" in folders and names == folders["truth"].paths:
-                given["truth"] = leading  # the truth against itself, as a check
-                del folders["truth"]
-        columns = [
-            self._matched(folders[role], names) if role in folders else _in_order(items, role, len(names))
-            for role, items in given.items()
-        ]
-        rows = zip(names, [None] * len(names) if images is None else leading, *columns, strict=True)
-        self.all = [Case(*row) for row in rows if row[0] not in self._problems]
 
     def check(self, inspect: Callable[[Case], Any]) -> list[Any]:
-        """Keep the cases for which `inspect` raises no ImageError, and give its answers for them."""
+        """Keep the cases for which `inspect` finds no fault, and give its answers for them."""
 
         def attempt(case: Case) -> Any:
             try:
                 return inspect(case)
             except ImageError as error:
                 self._problems[case.name] = error.cause if error.name == case.name else str(error)
+            except DataError as error:
+                self._problems[case.name] = str(error)
 
         answers = list(track(parallel_map(attempt, self.all), len(self.all), "Checking"))
         answers = [answer for case, answer in zip(self.all, answers, strict=True) if case.name not in self._problems]
@@ -65,9 +62,49 @@ class Cases:
         shown += f"\n  and {len(lines) - _PROBLEMS_SHOWN} more" if len(lines) > _PROBLEMS_SHOWN else ""
         if not (self._skip_bad and self.all):
             advice = f"\nTo score the other {len(self.all)}, add --skip-bad." if self.all else ""
-            raise DataError(f"{counted(len(lines), 'image')} cannot be scored:{shown}{advice}")
-        self.notes.append(f"Left out {counted(len(lines), 'image')}:{shown}")
+            raise DataError(f"{counted(len(lines), self.unit)} cannot be scored:{shown}{advice}")
+        self.notes.append(f"Left out {counted(len(lines), self.unit)}:{shown}")
+        self._problems.clear()
         return answers
+
+
+class ImageCases(Cases):
+    """`truth` and `results` are folders, matched by name, or lists in the order of the images.
+
+    Of x.labels.png and x.alpha.png, `mattes` chooses the second.
+    """
+
+    def __init__(
+        self, images: Any, truth: Any, results: Any, hints: Mapping[str, Any], *, skip_bad: bool, mattes: bool = False
+    ) -> None:
+        super().__init__(skip_bad)
+        given = {"truth": truth} | ({} if results is None else {"result": results})
+        folders = {role: Companions(place, role, mattes=mattes) for role, place in given.items() if _is_path(place)}
+        leading = _listed(results if images is None else images, folders, are_results=images is None)
+        named = {name: os.fspath(hint) for name, hint in hints.items() if _is_path(hint) and name != "colors"}
+        files, direct = HintFiles(**named), {name: hint for name, hint in hints.items() if name not in named}
+        if direct["colors"] is not None and hints["scribbles"] is None:
+            raise DataError("--colors names the colours of scribbles. Give those too, with --scribbles.")
+        if images is not None and "truth" in folders:
+            leading = files.images_among(leading)
+        names = [os.fspath(item) if _is_path(item) else f"image {i}" for i, item in enumerate(leading)]
+        if images is None:
+            given["result"] = leading
+            folders.pop("result", None)
+            if "truth" in folders and names == folders["truth"].paths:
+                given["truth"] = leading  # the truth against itself, as a check
+                del folders["truth"]
+        columns = [
+            self._matched(folders[role], names) if role in folders else in_order(items, role, len(names))
+            for role, items in given.items()
+        ]
+        rows = zip(names, [None] * len(names) if images is None else leading, *columns, strict=True)
+        matched, problems = files.match(names)
+        self._problems = problems | self._problems
+        for i, row in enumerate(rows):
+            if row[0] not in self._problems:
+                own = {name: _own_hint(name, hint, i, len(names)) for name, hint in direct.items() if hint is not None}
+                self.all.append(Case(*row)._replace(hints=matched[row[0]] | own))
 
     def _matched(self, folder: Companions, names: list[str]) -> list[str | None]:
         found, problems = folder.match(names)
@@ -79,6 +116,13 @@ class Cases:
 
 def _is_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike)
+
+
+def _own_hint(name: str, hint: Any, index: int, count: int) -> Any:
+    """A list has one for each image, unless it is one of colours or of a box's numbers."""
+    if name == "colors" or not isinstance(hint, list | tuple) or (name == "box" and all(map(np.isscalar, hint))):
+        return hint
+    return in_order(hint, name, count)[index]
 
 
 def _listed(items: Any, folders: dict[str, Companions], *, are_results: bool) -> list[Any]:
@@ -102,7 +146,7 @@ def _listed(items: Any, folders: dict[str, Companions], *, are_results: bool) ->
     return items
 
 
-def _in_order(items: Sequence[Any], role: str, count: int) -> Sequence[Any]:
+def in_order(items: Sequence[Any], role: str, count: int, unit: str = "image") -> Sequence[Any]:
     if len(items) != count:
-        raise DataError(f"Expected one {role} for each image, but got {len(items)} for {counted(count, 'image')}.")
+        raise DataError(f"Expected one {role} for each {unit}, but got {len(items)} for {counted(count, unit)}.")
     return items

@@ -6,13 +6,14 @@
 Everingham, Van Gool, Williams, Winn and Zisserman, "The PASCAL Visual Object Classes (VOC) challenge", 2010.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from visword.errors import DataError
+from visword.evaluation.cases import Case
 from visword.evaluation.measures import Measure, MeasureSet, check_shape
 from visword.evaluation.overlaps import Overlaps
 from visword.readers.labels import read_labels
@@ -43,15 +44,23 @@ def classes_in(truths: Iterable[np.ndarray]) -> list[int]:
     return classes
 
 
-def class_measures(classes: Sequence[int]) -> MeasureSet:
-    """A class that neither side holds has no IoU: NaN."""
-    each = [Measure(f"iou_{c}", f"IoU {c}", partial(_iou_of, i), follows="mean_iou") for i, c in enumerate(classes)]
+def true_classes(case: Case) -> np.ndarray:
+    return read_labels(case.truth)
+
+
+def class_measures(classes: Sequence[int], read: Callable[[Case], np.ndarray] = true_classes) -> MeasureSet:
+    """`read` gives the true class numbers. A class that neither side holds has no IoU: NaN."""
+    each = [
+        Measure(f"iou_{number}", f"class {number}", partial(_iou_of, i), follows="mean_iou", of_class=number)
+        for i, number in enumerate(classes)
+    ]
     return MeasureSet(
         name="semantic",
         measures=(Measure("mean_iou", "mean IoU", _mean_iou), Measure("accuracy", "pixel accuracy", _accuracy), *each),
-        read_truth=lambda source: [read_labels(source)],
+        read_truth=lambda case: [read(case)],
         counter=lambda truth, _: partial(_count, classes, truth[0]),
-        legend="All are 1 at best, and pooled over the labelled pixels. Each class has its IoU.",
+        read_result=read_labels,
+        legend="Both are 1 at best, and pooled over the labelled pixels of all images.",
     )
 
 

@@ -10,7 +10,7 @@ Xu and Corso, "Evaluation of super-voxel methods for early video processing", 20
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any
 
@@ -100,10 +100,6 @@ class _Tally:
         return 1.0 if total <= 1e-10 * self.squares else float(kept / total)  # a flat clip leaves nothing to explain
 
 
-def _counter(truth: Sequence[Any], _: Any) -> Any:
-    return lambda results: averaged(score_video(results, truth))
-
-
 CLIP_MEASURES = MeasureSet(
     name="video",
     measures=(
@@ -112,8 +108,7 @@ CLIP_MEASURES = MeasureSet(
         Measure("explained_variation", "explained variation", ratio(3, 0)),
         Measure("supervoxels", "supervoxels", ratio(4, 0), follows="accuracy", digits=1),
     ),
-    read_truth=lambda truth: truth,
-    counter=_counter,
+    read_truth=lambda case: [case.truth],
+    counter=lambda truth, _: lambda results: averaged(score_video(results, truth[0].frames)),
     legend="3-D accuracy and explained variation are 1 at best, and undersegmentation is 0 at best.",
-    unit="clip",
 )

@@ -1,20 +1,22 @@
 """What is scored: pipelines at their settings, or the files that another program wrote."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from visword.errors import ImageError
+from visword.errors import ImageError, NotFittedError, RecipeError, ViswordError
 from visword.evaluation.cases import Case
 from visword.hierarchies import Hierarchy
+from visword.pipelines.hints import read_strokes
 from visword.pipelines.segmentation import SegmentationPipeline
-from visword.readers.images import ReadSettings, inspect_image, name_of
+from visword.readers.images import ReadSettings, inspect_image, name_of, read_picture
 from visword.readers.labels import read_segmentations, size_text
 from visword.readers.matlab import level_name
 from visword.readers.settings import DEFAULT_SETTINGS
+from visword.segmentations import Segmentation
 
 #: The setting of a recipe as it stands, or of results that have only one.
 OWN = "as given"
@@ -22,8 +24,8 @@ OWN = "as given"
 
 class Attempt(NamedTuple):
     setting: str
-    result: np.ndarray  #: the same object as in the attempt before, if nothing has changed
-    seconds: float | None = None
+    result: Any  #: an array, or a clip's stream; the same object as in the attempt before, if nothing has changed
+    seconds: Sequence[float] = ()  #: to be added up once the result is used; none if no pipeline ran
 
 
 class Contender(Protocol):
@@ -43,6 +45,7 @@ class Pipelines:
 
     pipelines: dict[str, SegmentationPipeline]
     levels: Sequence[float]
+    take: Callable[[Segmentation], np.ndarray]
 
     @property
     def read(self) -> ReadSettings:
@@ -50,17 +53,18 @@ class Pipelines:
 
     def check(self, case: Case, shape: tuple[int, ...]) -> None:
         _check_image(case, self.read, shape)
+        if case.hints.get("scribbles") is not None:
+            read_strokes(case.hints["scribbles"], read_picture(case.image, self.read).pixels, case.hints.get("colors"))
 
     def attempts(self, case: Case) -> Iterator[Attempt]:
-        assert case.image is not None
         done: dict[int, Attempt] = {}
         for setting, pipeline in self.pipelines.items():
             if id(pipeline) in done:
                 yield done[id(pipeline)]._replace(setting=setting)
                 continue
             start = time.perf_counter()
-            found = pipeline.segment(case.image)
-            attempt = Attempt(setting, found.labels, time.perf_counter() - start)
+            found = segment_case(pipeline, case)
+            attempt = Attempt(setting, self.take(found), [time.perf_counter() - start])
             done = done or {id(pipeline): attempt}  # only the recipe's own can come again
             yield attempt
             if found.hierarchy is not None:
@@ -78,21 +82,34 @@ class Pipelines:
 @dataclass(frozen=True)
 class Results:
     levels: Sequence[float]
+    read_one: Callable[[Any], np.ndarray] | None
     read: ReadSettings = DEFAULT_SETTINGS
 
     def check(self, case: Case, shape: tuple[int, ...]) -> None:
         if case.image is not None:
             _check_image(case, self.read, shape)
-        first = next(iter(read_segmentations(case.result, self.levels[:1]).values()))
+        first = next(iter(self._read(case, self.levels[:1]).values()))
         _check_shape(name_of(case.result), first.shape, case, shape)
 
     def attempts(self, case: Case) -> Iterator[Attempt]:
-        for name, labels in read_segmentations(case.result, self.levels).items():
+        for name, labels in self._read(case, self.levels).items():
             yield Attempt(name or OWN, labels)
+
+    def _read(self, case: Case, levels: Sequence[float]) -> dict[str, np.ndarray]:
+        return read_segmentations(case.result, levels) if self.read_one is None else {"": self.read_one(case.result)}
+
+
+def segment_case(pipeline: SegmentationPipeline, case: Case) -> Segmentation:
+    """A segmenter's refusal says which image it is about."""
+    try:
+        return pipeline.segment(case.image, **case.hints)
+    except (ImageError, RecipeError, NotFittedError):
+        raise
+    except ViswordError as error:
+        raise ImageError(case.name, str(error).rstrip(".")) from error
 
 
 def _check_image(case: Case, read: ReadSettings, shape: tuple[int, ...]) -> None:
-    assert case.image is not None
     _check_shape(name_of(case.image), inspect_image(case.image, read, thorough=True).size[::-1], case, shape)
 
 

@@ -30,7 +30,7 @@ def score_cutout(
     `truth` holds 0 and 255 with 128 not scored, or 0 and 1, or several labels with 0 not scored.
     """
     found = labels.labels if isinstance(labels, Segmentation) else read_mask(labels)
-    return _scores(found, _read_truth(truth)[0], box)
+    return _scores(found, _read_truth(truth), box)
 
 
 def in_numbers_of(true: np.ndarray, found: np.ndarray) -> np.ndarray:
@@ -41,7 +41,7 @@ def in_numbers_of(true: np.ndarray, found: np.ndarray) -> np.ndarray:
     return np.where(is_object, np.uint8(OBJECT), np.uint8(BACKGROUND))
 
 
-def _read_truth(source: LabelSource) -> list[np.ndarray]:
+def _read_truth(source: LabelSource) -> np.ndarray:
     mask = read_mask(source)
     values = set(np.unique(mask).tolist())
     if (values <= {0, 128, 255} and values != {0, 128}) or ({0, 255} <= values and len(values) > _MOST_LABELS):
@@ -51,8 +51,8 @@ def _read_truth(source: LabelSource) -> list[np.ndarray]:
     elif len(values) == 2 and 0 in values:
         bright = max(values)
     else:
-        return [mask]
-    return [np.select([mask == bright, mask == 0], [np.uint8(OBJECT), np.uint8(BACKGROUND)], np.uint8(UNSCORED))]
+        return mask
+    return np.select([mask == bright, mask == 0], [np.uint8(OBJECT), np.uint8(BACKGROUND)], np.uint8(UNSCORED))
 
 
 def _scores(found: np.ndarray, true: np.ndarray, box: Sequence[int] | None) -> dict[str, float]:
@@ -60,18 +60,19 @@ def _scores(found: np.ndarray, true: np.ndarray, box: Sequence[int] | None) -> d
     found, scored = in_numbers_of(true, found), true != UNSCORED
     x0, y0, x1, y1 = (0, 0, *true.shape[::-1]) if box is None else (max(int(edge), 0) for edge in box)
     inside = np.s_[y0:y1, x0:x1]
-    error = np.count_nonzero(((found != true) & scored)[inside]) / max(np.count_nonzero(scored[inside]), 1)
+    error = float(np.count_nonzero(((found != true) & scored)[inside]) / max(np.count_nonzero(scored[inside]), 1))
     if true.max() > BACKGROUND:
         return {"error": error, "iou": score_semantic(found, true)["mean_iou"]}
     mine, theirs = (found == OBJECT) & scored, true == OBJECT
     union = np.count_nonzero(mine | theirs)
-    return {"error": error, "iou": np.count_nonzero(mine & theirs) / union if union else 1.0}
+    return {"error": error, "iou": float(np.count_nonzero(mine & theirs) / union) if union else 1.0}
 
 
 CUTOUT_MEASURES = MeasureSet(
     name="cutout",
     measures=(Measure("error", "error", ratio(1, 0), lower_is_better=True), Measure("iou", "IoU", ratio(2, 0))),
-    read_truth=_read_truth,
-    counter=lambda truth, hints: lambda found: averaged(_scores(found, truth[0], hints.get("box"))),
+    read_truth=lambda case: [_read_truth(case.truth)],
+    counter=lambda truth, hints: lambda found: averaged(_scores(found, truth[0], hints.box)),
+    read_result=read_mask,
     legend="Error is the share of wrong pixels, inside the box where there is one. IoU is 1 at best.",
 )

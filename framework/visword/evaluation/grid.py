@@ -45,7 +45,7 @@ def parse_grid(options: Iterable[str], flag: str) -> dict[str, list[Any]]:
 
 
 def classifying(pipeline: Any) -> ClassificationPipeline:
-    if getattr(pipeline, "task", None) == "segmentation":
+    if getattr(pipeline, "task", None) in ("segmentation", "semantic"):
         raise ViswordError(
             "A segmentation recipe is scored against true regions: visword evaluate RECIPE IMAGES --truth DIR, "
             "or in Python visword.evaluate_segmentation(pipeline, images, truth=...). Both take a grid."

@@ -12,6 +12,7 @@ import numpy as np
 from visword.errors import DataError
 from visword.evaluation.measures import Measure, MeasureSet, averaged, check_shape, ratio
 from visword.readers.labels import LabelSource, read_alpha
+from visword.readers.scribbles import read_trimap
 from visword.segmentations import Segmentation
 
 _SIGMA, _RADIUS = 1.4, 4
@@ -22,7 +23,7 @@ def score_matte(
 ) -> dict[str, float]:
     """One matte's sad, mse and gradient error; the two sums are in thousands. Without a trimap, all pixels count."""
     found = alpha_of(alpha) if isinstance(alpha, Segmentation) else read_alpha(alpha)
-    return _scores(found, read_alpha(truth), None if trimap is None else read_alpha(trimap))
+    return _scores(found, read_alpha(truth), None if trimap is None else read_trimap(trimap))
 
 
 def alpha_of(found: Segmentation) -> np.ndarray:
@@ -71,7 +72,9 @@ MATTE_MEASURES = MeasureSet(
         Measure("mse", "MSE", ratio(2, 0), lower_is_better=True, digits=5),
         Measure("gradient", "gradient error", ratio(3, 0), lower_is_better=True, digits=3),
     ),
-    read_truth=lambda source: [read_alpha(source)],
-    counter=lambda truth, hints: lambda found: averaged(_scores(found, truth[0], hints.get("trimap"))),
+    read_truth=lambda case: [read_alpha(case.truth)],
+    counter=lambda truth, hints: lambda found: averaged(_scores(found, truth[0], hints.trimap)),
+    take=alpha_of,
+    read_result=read_alpha,
     legend="All are 0 at best, and taken in the trimap's unknown band where there is one. The sums are in thousands.",
 )

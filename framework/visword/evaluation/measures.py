@@ -1,15 +1,16 @@
 """Sets of measures. An image gives counts that add up over images, and a measure is a function of counts."""
 
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from visword.errors import DataError
+from visword.evaluation.cases import Case
+from visword.pipelines.hints import Hints
 from visword.readers.labels import size_text
-
-#: A case's box, scribbles and trimap, as a segmenter gets them.
-Hints = Mapping[str, Any]
+from visword.segmentations import Segmentation
 
 
 class Measure(NamedTuple):
@@ -19,9 +20,10 @@ class Measure(NamedTuple):
     lower_is_better: bool = False
     follows: str | None = None  #: the measure that chooses its best setting, if it is not one to optimise
     digits: int = 4
+    of_class: int | None = None  #: such measures are listed apart
 
     def text(self, value: float) -> str:
-        return f"{value:.{self.digits}f}"
+        return "–" if np.isnan(value) else f"{value:.{self.digits}f}"
 
 
 class MeasureSet(NamedTuple):
@@ -29,10 +31,11 @@ class MeasureSet(NamedTuple):
 
     name: str
     measures: Sequence[Measure]
-    read_truth: Callable[[Any], Sequence[Any]]  #: from a file or arrays to each person's answer
+    read_truth: Callable[[Case], Sequence[Any]]  #: each person's answer
     counter: Callable[[Sequence[Any], Hints], Callable[[Any], np.ndarray]]  #: truth, hints → (result → counts)
     legend: str
-    unit: str = "image"
+    take: Callable[[Segmentation], np.ndarray] = attrgetter("labels")  #: what is scored of a pipeline's result
+    read_result: Callable[[Any], np.ndarray] | None = None  #: None if a file may hold several
 
     def values(self, counts: np.ndarray) -> dict[str, float]:
         return {measure.key: float(measure.value(counts)) for measure in self.measures}

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from visword.evaluation.boundaries import TOLERANCE, Matcher, thin_boundaries
-from visword.evaluation.measures import Hints, Measure, MeasureSet, check_shape, ratio
+from visword.evaluation.measures import Measure, MeasureSet, check_shape, ratio
 from visword.evaluation.overlaps import Overlaps
+from visword.pipelines.hints import Hints
 from visword.readers.labels import LabelSource, read_labels, read_truth
 from visword.segmentations import Segmentation
 
@@ -22,7 +23,7 @@ def score_segmentation(
     `truth` is a label image or a BSDS .mat file, or a list with a label image for each person.
     """
     found = labels.labels if isinstance(labels, Segmentation) else read_labels(labels)
-    return REGION_MEASURES.values(_counter(read_truth(truth), {})(found))
+    return REGION_MEASURES.values(_counter(read_truth(truth), Hints())(found))
 
 
 def _counter(people: Sequence[np.ndarray], _: Hints) -> Callable[[np.ndarray], np.ndarray]:
@@ -70,7 +71,7 @@ REGION_MEASURES = MeasureSet(
         Measure("boundary_recall", "recall", _recall, follows="boundary_f"),
         Measure("regions", "regions", ratio(_REGIONS, _IMAGES), follows="covering", digits=1),
     ),
-    read_truth=read_truth,
+    read_truth=lambda case: read_truth(case.truth),
     counter=_counter,
     legend="Covering, PRI and boundary F are 1 at best. VI is in bits, and 0 at best.",
 )

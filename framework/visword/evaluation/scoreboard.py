@@ -45,15 +45,21 @@ class Scoreboard:
     first_choice: int  #: ODS and OIS choose among the settings from this one on
     notes: list[str]
     jobs: int  #: how many of these images may be in memory at once
+    unit: str  #: "image" or "clip"
 
     def __repr__(self) -> str:
         name, scores, _ = self.summary()[0]
         values = ", ".join(f"{measure.title} {measure.text(scores[measure.key])}" for measure in self.main_measures)
-        return f"<Scores of {counted(len(self.cases), 'image')}, {name}: {values}>"
+        return f"<Scores of {counted(len(self.cases), self.unit)}, {name}: {values}>"
 
     @property
     def measures(self) -> Sequence[Measure]:
         return self.measure_set.measures
+
+    @property
+    def columns(self) -> list[Measure]:
+        """The measures but those of single classes."""
+        return [measure for measure in self.measures if measure.of_class is None]
 
     @property
     def main_measures(self) -> list[Measure]:
@@ -104,39 +110,60 @@ class Scoreboard:
         counts = self.counts[:, self.settings.index(setting or self.shown_setting)]
         return [Line(case.name, self.measure_set.values(row)) for case, row in zip(self.cases, counts, strict=True)]
 
+    def by_class(self) -> dict[int, float]:
+        """Each class's IoU at the shown setting. Empty unless the labels are semantic."""
+        scores = self.by_setting()[self.settings.index(self.shown_setting)].scores
+        return {each.of_class: scores[each.key] for each in self.measures if each.of_class is not None}
+
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "images": len(self.cases),
-            "scores": self.scores,
-            "seconds_per_image": self.seconds[0],
-            "ods": self.ods,
-            "ods_settings": self.ods and self.ods_settings,
-            "ois": self.ois,
-            "settings": [{"setting": name, **scores, "seconds_per_image": s} for name, scores, s in self.by_setting()],
-            "per_image": [
-                {"path": line.name, "setting": self.shown_setting, **line.scores} for line in self.by_image()
-            ],
-            "notes": self.notes,
-        }
+        """A score that does not exist is None."""
+        return _without_nan(
+            {
+                "measures": self.measure_set.name,
+                "images": len(self.cases),
+                "scores": self.scores,
+                "seconds_per_image": self.seconds[0],
+                "ods": self.ods,
+                "ods_settings": self.ods and self.ods_settings,
+                "ois": self.ois,
+                "settings": [
+                    {"setting": name, **scores, "seconds_per_image": s} for name, scores, s in self.by_setting()
+                ],
+                "per_image": [
+                    {"path": line.name, "setting": self.shown_setting, **line.scores} for line in self.by_image()
+                ],
+                "notes": self.notes,
+            }
+        )
+
+
+def _without_nan(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _without_nan(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(_without_nan, data))
+    return None if isinstance(data, float) and np.isnan(data) else data
 
 
 def score_cases(contender: Contender, cases: Cases, measure_set: MeasureSet, first_choice: int = 0) -> Scoreboard:
     def check(case: Case) -> int:
-        truth = measure_set.read_truth(case.truth)[0]
+        truth = measure_set.read_truth(case)[0]
         contender.check(case, truth.shape)
+        case.scored_area(truth.shape)
         return truth.size
 
     def score(case: Case) -> dict[str, tuple[np.ndarray, float | None]]:
-        count, previous, row = measure_set.counter(measure_set.read_truth(case.truth), {}), None, {}
+        truth = measure_set.read_truth(case)
+        count, previous, row = measure_set.counter(truth, case.scored_area(truth[0].shape)), None, {}
         for setting, result, seconds in contender.attempts(case):
             if result is not previous:
                 previous, counts = result, count(result)
-            row[setting] = counts, seconds
+            row[setting] = counts, sum(seconds) if seconds else None
         return row
 
     jobs = min(job_count(), max(1, _PIXELS_AT_ONCE // max(cases.check(check))))
     rows: list[dict[str, Any]] = []
-    for row in track(parallel_map(score, cases.all, jobs), len(cases.all), "Images"):
+    for row in track(parallel_map(score, cases.all, jobs), len(cases.all), f"{cases.unit.title()}s"):
         if rows and list(row) != list(rows[0]):
             raise DataError(
                 f"{cases.all[0].name} has {counted(len(rows[0]), 'segmentation')}, but {cases.all[len(rows)].name} "
@@ -146,4 +173,6 @@ def score_cases(contender: Contender, cases: Cases, measure_set: MeasureSet, fir
     settings = list(rows[0])
     counts = np.array([[row[setting][0] for setting in settings] for row in rows])
     seconds = [None if rows[0][s][1] is None else float(np.median([row[s][1] for row in rows])) for s in settings]
-    return Scoreboard(measure_set, contender, cases.all, settings, counts, seconds, first_choice, cases.notes, jobs)
+    return Scoreboard(
+        measure_set, contender, cases.all, settings, counts, seconds, first_choice, cases.notes, jobs, cases.unit
+    )

@@ -12,7 +12,7 @@ from visword.errors import DataError
 from visword.readers.listing import IMAGE_EXTENSIONS, Lister, some
 
 _EXTENSIONS = IMAGE_EXTENSIONS | {".mat", ".npy"}
-_LABELS = re.compile(r"\.labels\.\w+$", re.IGNORECASE)
+_LABELS = re.compile(r"\.(labels|alpha)\.\w+$", re.IGNORECASE)
 # What `visword segment` writes beside the labels.
 _PICTURES = re.compile(r"\.(overlay\.jpg|(boundaries|colors|cutout)\.png)$", re.IGNORECASE)
 _JPEG = (".jpg", ".jpeg")
@@ -23,13 +23,18 @@ def is_label_file(path: str) -> bool:
 
 
 class Companions:
-    """The label files below a folder, or a single one. `role`, such as "truth", is their name in messages."""
+    """The label files below a folder, or a single one. `role`, such as "truth", is their name in messages.
 
-    def __init__(self, place: str | os.PathLike, role: str) -> None:
+    Where x.labels.png and x.alpha.png lie side by side, `mattes` chooses the second.
+    """
+
+    def __init__(self, place: str | os.PathLike, role: str, *, mattes: bool = False) -> None:
         self.place, self.role = os.fspath(place), role
         if os.path.isdir(place):
             names = [name for name in Lister(_EXTENSIONS).walk(self.place) if not _PICTURES.search(name)]
-            self.paths = [os.path.join(self.place, name) for name in names]
+            wanted, other = (".alpha.png", ".labels.png") if mattes else (".labels.png", ".alpha.png")
+            spare = {name.removesuffix(wanted) + other for name in names if name.endswith(wanted)}
+            self.paths = [os.path.join(self.place, name) for name in names if name not in spare]
         elif os.path.exists(place):
             self.paths = [self.place]
         else:

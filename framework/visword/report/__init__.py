@@ -75,6 +75,7 @@ def _retrieval_page(result: RetrievalScores, title: str) -> str:
 
 
 def _scoreboard_page(board: Scoreboard, title: str) -> str:
+    from visword.report.judged import class_colors
     from visword.report.overlays import strips, worst_first
 
     lines, recipe = board.by_image(), None
@@ -84,7 +85,8 @@ def _scoreboard_page(board: Scoreboard, title: str) -> str:
         "scoreboard.html",
         title=title,
         board=board,
-        count=counted(len(lines), "image"),
+        count=counted(len(lines), board.unit),
+        classes=[(number, iou, class_colors(number).tobytes().hex()) for number, iou in board.by_class().items()],
         choice_legend=CHOICE_LEGEND,
         strips=strips(board),
         images=[lines[i] for i in worst_first(board)[:_LISTED_IMAGES]],

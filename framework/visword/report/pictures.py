@@ -11,7 +11,7 @@ from PIL import Image
 from visword.evaluation.results import Evaluation
 from visword.parallel import parallel_map
 from visword.pipelines.traces import nearest_words, real_rows
-from visword.pixels import to_uint8
+from visword.pixels import shrunk, to_uint8
 from visword.readers.images import ReadSettings, Source, name_of, read_picture
 
 _MISTAKES, _THUMBNAIL = 24, 200
@@ -94,8 +94,7 @@ def word_samples(result: Evaluation) -> list[Word]:
 
 def thumbnail_url(source: Source, settings: ReadSettings) -> str:
     thumbnail = Image.fromarray(to_uint8(read_picture(source, settings, max_side=_THUMBNAIL).pixels))
-    thumbnail.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    return data_url(thumbnail)
+    return data_url(shrunk(thumbnail, _THUMBNAIL))
 
 
 def cut_patch(image: Image.Image, xy: np.ndarray, size: float, angle: float) -> Image.Image:
