@@ -8,7 +8,7 @@ from PIL import Image, PngImagePlugin
 
 from visword.labels import label_colors
 from visword.outputs import PICTURE_MARK, AnyPath, writing
-from visword.pixels import to_uint8
+from visword.pixels import shrunk, to_uint8
 
 # The longest side that a JPEG file can have.
 _JPEG_SIDE = 65_500
@@ -50,8 +50,7 @@ def _save(path: AnyPath, image: Image.Image) -> None:
     with writing(path) as file:
         if PurePath(path).suffix == ".jpg":
             # Thin coloured lines need the colour at full resolution.
-            image.thumbnail((_JPEG_SIDE, _JPEG_SIDE))
-            image.save(file, "JPEG", quality=90, subsampling=0, comment=PICTURE_MARK)
+            shrunk(image, _JPEG_SIDE).save(file, "JPEG", quality=90, subsampling=0, comment=PICTURE_MARK)
         else:
             mark = PngImagePlugin.PngInfo()
             mark.add_text("Software", PICTURE_MARK)

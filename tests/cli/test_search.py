@@ -164,6 +164,15 @@ def test_files_are_written_while_the_collection_is_away(index, cli, tmp_path):
     assert len(table((tmp_path / "found.csv").read_text())) == 2
 
 
+def test_very_thin_images_are_indexed_and_shown(index, cli, tmp_path):
+    (folder := tmp_path / "thin").mkdir()
+    for size in [(3000, 2), (2, 3000), (1, 1)]:
+        mosaic(0).resize(size).save(folder / f"{size[0]}.png")
+    assert cli("index", "index", folder, "-o", tmp_path / "index").status == 0
+    assert cli("search", tmp_path / "index", folder, "-o", tmp_path / "found.html").status == 0
+    assert (tmp_path / "found.html").read_text().count('src="data:image/jpeg') == 6
+
+
 def test_not_even_force_replaces_an_image(index, cli):
     before = Path("all/4.png").read_bytes()
     for words in (["search", "index", "2.png"], ["duplicates", "index"]):

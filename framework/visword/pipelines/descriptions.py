@@ -16,7 +16,7 @@ from visword.matrices import all_finite
 from visword.pipelines.lines import Line
 from visword.pipelines.visits import Visit
 from visword.pipelines.windows import windows
-from visword.pixels import to_uint8
+from visword.pixels import shrunk, to_uint8
 from visword.postings import Signature
 from visword.progress import timed
 from visword.readers.images import Source, name_of, read_picture
@@ -135,5 +135,4 @@ def _clipped(box: Box, size: tuple[int, int], name: str) -> list[int]:
 def _thumbnail(pixels: np.ndarray) -> np.ndarray:
     step = max(1, max(pixels.shape[:2]) // (4 * THUMBNAIL_SIDE))
     image = Image.fromarray(to_uint8(np.ascontiguousarray(pixels[::step, ::step])))
-    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE), Image.Resampling.BILINEAR, reducing_gap=1.5)
-    return np.asarray(image)
+    return np.asarray(shrunk(image, THUMBNAIL_SIDE, Image.Resampling.BILINEAR, reducing_gap=1.5))
