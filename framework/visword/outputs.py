@@ -85,7 +85,7 @@ _IS_KIND = {
     "table of splits": _table(SPLIT_COLUMNS),
     "table of results": _table(RESULT_COLUMNS),
     "tuned recipe": _starts(RECIPE_MARK),
-    "table of scores": _table([*SCORE_COLUMNS, r"(?:covering|map),[\w,]+"]),
+    "table of scores": _table([*SCORE_COLUMNS, r"(?:covering|error|sad|accuracy|mean_iou|map),[\w,]+"]),
     "table of hits": _table(SEARCH_COLUMNS),
     "table of duplicates": _table(DUPLICATE_COLUMNS),
     "table of regions": _table(REGION_COLUMNS),
