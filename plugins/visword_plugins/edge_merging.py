@@ -109,10 +109,20 @@ def _ancestor(parent: np.ndarray, node: int) -> Any:
 
 @compiled
 def _merge_small(parent: np.ndarray, sizes: np.ndarray, pairs: np.ndarray, order: np.ndarray, min_size: int) -> None:
-    for edge in order:
-        a, b = find(parent, pairs[edge, 0]), find(parent, pairs[edge, 1])
-        if a != b and min(sizes[a], sizes[b]) < min_size:
-            _unite(parent, sizes, a, b)
+    ends = np.empty((_BATCH, 2), np.uint32)
+    for start in range(0, len(order), _BATCH):
+        batch = order[start : start + _BATCH]
+        for i in range(len(batch)):
+            ends[i, 0], ends[i, 1] = pairs[np.uint32(batch[i]), 0], pairs[np.uint32(batch[i]), 1]
+        count = np.uint64(0)
+        for i in range(len(batch)):  # a root is at least as large as any node below it
+            a, b = _ancestor(parent, ends[i, 0]), _ancestor(parent, ends[i, 1])
+            ends[count, 0], ends[count, 1] = a, b
+            count += np.uint64((a != b) & (min(sizes[a], sizes[b]) < min_size))
+        for i in range(count):
+            a, b = np.uint32(find(parent, ends[i, 0])), np.uint32(find(parent, ends[i, 1]))
+            if a != b and min(sizes[a], sizes[b]) < min_size:
+                _unite(parent, sizes, a, b)
 
 
 @compiled(forceinline=True)

@@ -1,10 +1,11 @@
-"""Merging regions by their colour histograms. The two neighbours with the least
+"""Merging regions by their histograms. The two neighbours with the least
 
     χ²(A, B) · √(|A| |B| / (|A| + |B|))        χ² = Σ (a − b)² / (a + b), over histograms that each sum to 1
 
 merge first. The second factor is that of a two-sample test: small regions need a larger difference to stay apart.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,21 +15,26 @@ from visword_plugins.agglomeration import Agglomeration, agglomeration, merge_we
 from visword_plugins.region_graph import distinct_pairs
 from visword_plugins.union_find import components
 
-_BINS = 21  # for each of L*, a* and b*
-_CHROMA = 60.0  # the bins of a* and b* reach this far from grey
+_BINS = 13  # for each channel
 
 
 class Regions(NamedTuple):
-    histograms: np.ndarray  #: (n, 64) float32: the counts in all bins, and last the region's size
+    histograms: np.ndarray  #: (n, any) float32: the counts in all bins, and last the region's size
     pairs: np.ndarray  #: (edges, 2) int32, the distinct neighbours
 
 
-def color_histograms(labels: np.ndarray, lab: np.ndarray, count: int) -> np.ndarray:
-    """The histograms of `count` regions. Each value is shared between its two nearest bins."""
-    histograms = np.zeros((count, 3 * _BINS + 1), np.float32)
-    steps = np.float32(_BINS - 1) / np.array([100, 2 * _CHROMA, 2 * _CHROMA], np.float32)
-    _count(labels.ravel(), lab.reshape(-1, 3), np.array([0, -_CHROMA, -_CHROMA], np.float32), steps, histograms)
-    return histograms
+def histograms_of(labels: np.ndarray, *parts: tuple[np.ndarray, Sequence[tuple[float, float]]]) -> np.ndarray:
+    """The histograms for flat `labels`. A part is float32 values with channels last, and each channel's range.
+
+    Each value is shared between its two nearest bins.
+    """
+    sizes = np.bincount(labels).astype(np.float32)
+    counts = []
+    for values, ranges in parts:
+        lows, highs = np.array(ranges, np.float32).T.copy()
+        counts.append(np.zeros((len(sizes), len(ranges) * _BINS), np.float32))
+        _count(labels, values.reshape(len(labels), -1), lows, (_BINS - 1) / (highs - lows), counts[-1])
+    return np.column_stack([*counts, sizes])
 
 
 def united(regions: Regions, groups: np.ndarray) -> Regions:
@@ -50,12 +56,11 @@ def merge_regions(regions: Regions, count: int) -> np.ndarray:
 
 
 @compiled
-def _count(labels: np.ndarray, colors: np.ndarray, lows: np.ndarray, steps: np.ndarray, histograms: np.ndarray) -> None:
+def _count(labels: np.ndarray, values: np.ndarray, lows: np.ndarray, steps: np.ndarray, histograms: np.ndarray) -> None:
     for i in range(len(labels)):
         region = np.uint32(labels[i])
-        histograms[region, 3 * _BINS] += 1
-        for c in range(3):
-            place = min(max((colors[i, c] - lows[c]) * steps[c], np.float32(0)), np.float32(_BINS - 1.001))
+        for c in range(len(lows)):
+            place = min(max((values[i, c] - lows[c]) * steps[c], np.float32(0)), np.float32(_BINS - 1.001))
             below = np.uint32(place)
             above = place - np.float32(below)
             histograms[region, np.uint32(c * _BINS + below)] += np.float32(1) - above
@@ -79,9 +84,9 @@ def _merge(graph: Agglomeration, steps: int) -> None:
             set_score(graph, edge, _cost(histograms, ends[edge, 0], ends[edge, 1]))
 
 
-@compiled(fastmath=True)
+@compiled
 def _cost(histograms: np.ndarray, a: int, b: int) -> float:
-    m, n = histograms[a, 3 * _BINS], histograms[b, 3 * _BINS]
+    m, n = histograms[a, -1], histograms[b, -1]
     per_m, per_n, total = np.float32(1) / m, np.float32(1) / n, np.float32(0)
     for i in range(histograms.shape[1]):  # the sizes add nothing, and make whole vectors
         p, q = histograms[a, i] * per_m, histograms[b, i] * per_n

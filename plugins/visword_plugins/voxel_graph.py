@@ -1,28 +1,56 @@
 """The space-time graph of a stack of frames, and the optical flow that steers it."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
 from visword import compiled
 
 _FLOW_SIDE = 32  # the search needs this many pixels each way
+_UNEXPLAINED = 0.3  # the share of the change that trusted flow may leave
+# Distances are rounded up to this many steps a unit. Equal edges are then visited in the order of memory, which is
+# much faster than at random.
+_STEPS = np.float32(4)
 
 
 def backward_flow(lab: np.ndarray) -> np.ndarray:
     """(T, H, W, 2): how far in x and y each pixel of L*a*b* frames lies from its place in the frame before.
 
-    It is found by dense inverse search (Kroeger et al. 2016). The first frame's is zero.
+    It is found by dense inverse search (Kroeger et al. 2016). The first frame takes the second's.
     """
     height, width = lab.shape[1:3]
     margins = ((0, 0), (0, max(_FLOW_SIDE - height, 0)), (0, max(_FLOW_SIDE - width, 0)))
     grey = np.pad((2.55 * lab[..., 0]).astype(np.uint8), margins, "edge")
-    search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    search: Any = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     search.setFinestScale(1)
     search.setVariationalRefinementIterations(0)
-    flow = np.zeros((len(lab), height, width, 2), np.float32)
+    flow = np.zeros((*grey.shape, 2), np.float32)
     for t in range(1, len(lab)):
-        flow[t] = search.calc(grey[t], grey[t - 1], None)[:height, :width]  # type: ignore[call-overload]
-    return flow
+        flow[t] = search.calc(grey[t], grey[t - 1], None)
+    flow[0] = flow[min(1, len(flow) - 1)]
+    return np.ascontiguousarray(flow[:, :height, :width])
+
+
+def trusted_flow(lab: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """The flow where it explains the change around a pixel much better than standing still does, and else zero.
+
+    Flow bleeds across the outlines of moving things, where it would tie them to the background.
+    """
+    places = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in lab.shape[2:0:-1])))
+    grey, trusted = (2.55 * lab[..., 0]).astype(np.uint8), np.zeros_like(flow)
+    for t in range(1, len(lab)):
+        moved = cv2.remap(grey[t - 1], places + flow[t], None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        left, change = (cv2.blur(cv2.absdiff(before, grey[t]), (5, 5)) for before in (moved, grey[t - 1]))
+        cv2.copyTo(flow[t], (left < np.float32(_UNEXPLAINED) * change).view(np.uint8), trusted[t])
+    return trusted
+
+
+def own_motion(flow: np.ndarray) -> np.ndarray:
+    """The flow less each frame's median, which is the camera's, as signed roots: slow motions lie further apart."""
+    camera = np.median(flow[:, ::8, ::8], axis=(1, 2)).astype(np.float32)
+    motion = flow.reshape(*flow.shape[:2], -1) - np.tile(camera, flow.shape[2])[:, None]
+    return np.copysign(np.sqrt(np.abs(motion)), motion).reshape(flow.shape)
 
 
 @compiled
@@ -48,7 +76,7 @@ def voxel_graph(lab: np.ndarray, flow: np.ndarray) -> tuple[np.ndarray, np.ndarr
                         for c in range(3):
                             total += (colors[np.uint64(here), c] - colors[np.uint64(there), c]) ** 2
                         pairs[np.uint64(count), 0], pairs[np.uint64(count), 1] = there, here
-                        weights[np.uint64(count)] = np.sqrt(total)
+                        weights[np.uint64(count)] = np.ceil(np.sqrt(total) * _STEPS) / _STEPS
                         count += 1
                 here += 1
     return pairs[:count], weights[:count]

@@ -17,15 +17,16 @@ import numpy as np
 from visword import DataError, Segmenter, parallel_map, param, warn
 from visword_plugins.colors import to_lab
 from visword_plugins.edge_merging import merge_edges
-from visword_plugins.histogram_merging import Regions, color_histograms, merge_regions, united
+from visword_plugins.histogram_merging import Regions, histograms_of, merge_regions, united
 from visword_plugins.region_graph import distinct_pairs
 from visword_plugins.spool import Spool, Ticket
 from visword_plugins.union_find import components
-from visword_plugins.voxel_graph import backward_flow, crossing_edges, voxel_graph
+from visword_plugins.voxel_graph import backward_flow, crossing_edges, own_motion, trusted_flow, voxel_graph
 
 MAX_VOXELS = 20_000_000  # in a chunk, whose graph takes about 130 bytes a voxel
 _SIDE_BY_SIDE = 4  # chunks
-_SPARE = 4  # the graph keeps this many times the wanted regions, since later frames may tell which belong together
+_COLOR_RANGES = [(0.0, 100.0), (-50.0, 50.0), (-50.0, 50.0)]
+_MOTION_RANGES = [(-6.0, 6.0)] * 2  # roots of pixels a frame
 
 
 class _Chunk(NamedTuple):
@@ -43,18 +44,26 @@ class Supervoxel(Segmenter):
     scale: float = param(2.0, "Larger values give larger first regions. In L*a*b* units times voxels.", gt=0, le=1e12)
     min_size: int = param(20, "The fewest voxels in a first region.", ge=1, le=MAX_VOXELS)
     chunk: int = param(12, "The frames that are divided at once, beside one shared with the chunk before.", ge=1)
-    flow: bool = param(False, "Let time edges follow the optical flow.")
+    flow: bool = param(False, "Let time edges follow the optical flow, and compare the motion of regions.")
 
     def segment(self, image: np.ndarray) -> np.ndarray:
-        (labels,) = self.segment_frames([image])
+        (labels,) = self._labels([image], quiet=True)
         return labels
 
     def segment_frames(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        return self._labels(frames, quiet=False)
+
+    @property
+    def _kept(self) -> int:
+        """The graph keeps more regions than are wanted, since later frames may tell which belong together."""
+        return max(4 * self.regions, 1000)
+
+    def _labels(self, frames: Iterable[np.ndarray], *, quiet: bool) -> Iterator[np.ndarray]:
         with tempfile.TemporaryFile() as file:
             spool, graph, shared, steps = Spool(file), None, np.empty(0, np.int32), []
             for chunk in self._chunks(frames, spool):
                 graph, groups = _joined(graph, shared, chunk)
-                merged = merge_regions(graph, _SPARE * self.regions)
+                merged = merge_regions(graph, self._kept)
                 graph, groups = united(graph, merged), merged[groups]
                 before = len(groups) - len(chunk.regions.histograms)
                 shared = groups[before + chunk.last]
@@ -62,7 +71,7 @@ class Supervoxel(Segmenter):
             if graph is None:
                 return
             final = merge_regions(graph, self.regions)
-            if len(steps) > 1 and len(final) < 0.9 * self.regions:
+            if not quiet and len(final) < 0.9 * self.regions:
                 warn(f"The clip has only {len(final)} regions to tell apart. A lower scale or min_size may give more.")
             yield from _relabelled(spool, steps, final)
 
@@ -90,11 +99,16 @@ class Supervoxel(Segmenter):
 
     def _divide(self, frames: list[np.ndarray], shared: int, spool: Spool) -> _Chunk:
         lab = np.stack([to_lab(frame) for frame in frames])
-        pairs, weights = voxel_graph(lab, backward_flow(lab) if self.flow else np.empty((0, 0, 0, 2), np.float32))
+        parts, steering = [(lab, _COLOR_RANGES)], np.empty((0, 0, 0, 2), np.float32)
+        if self.flow:
+            flow = backward_flow(lab)
+            parts.append((own_motion(flow), _MOTION_RANGES))
+            steering = trusted_flow(lab, flow)
+        pairs, weights = voxel_graph(lab, steering)
         flat = merge_edges(lab.size // 3, pairs, weights, self.scale, self.min_size)
-        count = int(flat.max()) + 1
-        regions = Regions(color_histograms(flat, lab, count), distinct_pairs(*crossing_edges(flat, pairs), count)[1])
-        groups = merge_regions(regions, _SPARE * self.regions)
+        histograms = histograms_of(flat, *parts)
+        regions = Regions(histograms, distinct_pairs(*crossing_edges(flat, pairs), len(histograms))[1])
+        groups = merge_regions(regions, self._kept)
         labels = groups.take(flat).reshape(lab.shape[:3])
         return _Chunk(united(regions, groups), labels[0].flatten(), labels[-1].flatten(), spool.put(labels[shared:]))
 
@@ -102,15 +116,16 @@ class Supervoxel(Segmenter):
 def _joined(graph: Regions | None, shared: np.ndarray, chunk: _Chunk) -> tuple[Regions, np.ndarray]:
     """The graph with a chunk added, and the new numbers of the graph's regions and then the chunk's.
 
-    Regions that overlap in the shared frame become neighbours. They are one if they share most of what they cover.
+    Regions that overlap in the shared frame become neighbours. They are one if each is the other's largest overlap.
     """
     if graph is None:
         return chunk.regions, np.arange(len(chunk.regions.histograms), dtype=np.int32)
     before = len(graph.histograms)
     histograms, first = np.concatenate([graph.histograms, chunk.regions.histograms]), before + chunk.first
     pair_of, overlapping = distinct_pairs(shared, first, len(histograms))
-    both, areas = np.bincount(pair_of), np.bincount(np.concatenate([shared, first]))
-    groups = components(len(histograms), overlapping[2 * both > areas[overlapping].sum(axis=1) - both])
+    ranks, best = np.bincount(pair_of).argsort(kind="stable").argsort()[:, None], np.zeros(len(histograms), np.intp)
+    np.maximum.at(best, overlapping, ranks)
+    groups = components(len(histograms), overlapping[(best[overlapping] == ranks).all(axis=1)])
     pairs = np.concatenate([graph.pairs, overlapping, before + chunk.regions.pairs])
     return united(Regions(histograms, pairs), groups), groups
 
