@@ -22,6 +22,7 @@ def write_files(root):
             _save(picture, root / "photos" / label / f"{label}{i}.jpg")
             _save(picture, root / "slides" / label / f"specimen{10 * c + i // 2}_{i}.png")
             _save(Image.fromarray(regions), root / "truth" / f"{label}{i}.png")
+            _save(Image.fromarray(regions + 1), root / "masks" / f"{label}{i}.png")
             _save(Image.fromarray(np.roll(regions, i, axis=0)), root / "results" / f"{label}{i}.png")
         _save(draw_scene(label, [c, 99]).resize(SIZE), root / "new-photos" / f"specimen{c}_0.jpg")
     for twin in ("DATA", "images"):

@@ -21,7 +21,14 @@ channels:
     coder: identity
     pooler: avg
     normalize: [standardize]
-weights: [1, 1, 1]
+  # The directions of the edges around it.
+  - detector: {name: grid, step: 4, sizes: [24]}
+    descriptor: {name: hog, cells: 1, orientations: 8}
+    coder: identity
+    pooler: avg
+    normalize: [standardize]
+weights: [3, 3, 1, 1]
 kernel: rbf
-classifier: {name: svm, C: 10}
+# The examples already favour rare classes; weighing them too would spread those classes over the image.
+classifier: {name: svm, C: 10, balanced: false}
 smoother: potts

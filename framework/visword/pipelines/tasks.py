@@ -27,9 +27,9 @@ _PIPELINES: list[type[Pipeline]] = [
 ]
 TASKS = {cls.task: cls for cls in _PIPELINES}
 
-#: What may change in a model: how images are read and where they are looked at. Its learned state depends
-#: on the meaning of everything else.
-_OPEN_IN_MODELS = ("read", "preprocess", "detector")
+#: What may change in a model: how images are read, where they are looked at, and how classes are smoothed.
+#: Its learned state depends on the meaning of everything else.
+_OPEN_IN_MODELS = ("read", "preprocess", "detector", "smoother")
 
 
 def from_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None, *, jobs: int | None = None) -> Any:
@@ -39,18 +39,19 @@ def from_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None
 
 
 def load(path: AnyPath, overrides: Mapping[str, Any] | None = None, *, jobs: int | None = None) -> Any:
-    """A fitted pipeline from a model file. `overrides` may change `read`, `preprocess` and `detector`."""
+    """A fitted pipeline from a model file. `overrides` may change `read`, `preprocess`, `detector`, `smoother`."""
     fitted = read_model(path, lambda data, packages: assemble(Recipe(data), packages))
     if overrides:
+        names = [name for name in _OPEN_IN_MODELS if name in parameters(type(fitted))]
         for key in overrides:
-            if key.split(".")[0] not in _OPEN_IN_MODELS:
+            if key.split(".")[0] not in names:
                 raise RecipeError(
                     f"a model was fitted with this setting, so train again to change it. "
-                    f"Only {', '.join(_OPEN_IN_MODELS)} can be set on a model.",
+                    f"Only {', '.join(names)} can be set on a model.",
                     where=f"--set {key}",
                 )
         changed = assemble(Recipe(fitted.to_recipe()).override(overrides))
-        for name in _OPEN_IN_MODELS:
+        for name in names:
             setattr(fitted, name, getattr(changed, name))
     from_file(fitted, path).connect()
     model = fitted.checked().set_params(jobs=jobs)

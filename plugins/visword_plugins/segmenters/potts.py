@@ -24,7 +24,7 @@ class Potts(Segmenter):
     numbered = True
 
     smoothness: float = param(
-        0.2, "The cost, in scores, of a change of class along one side of a region.", ge=0, le=1e6
+        0.3, "The cost, in scores, of a change of class along one side of a region.", ge=0, le=1e6
     )
 
     def segment(
