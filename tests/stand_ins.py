@@ -64,6 +64,10 @@ def _write_hints(root):
     for pixels, file, folder in ((strokes, "strokes.png", "strokes"), (trimap, "trimap.png", "trimaps")):
         for name in (file, *(f"{folder}/{stem}.png" for stem in stems)):
             _save(Image.fromarray(pixels), root / name)
+    for stem in stems:
+        _save(Image.fromarray(trimap > 0), root / "objects" / f"{stem}.png")
+    for i in (0, 3):  # photos/sea as a clip
+        _save(Image.fromarray(trimap), root / "sea-truth" / f"sea{i}.png")
     (root / "boxes.csv").write_text("name,x0,y0,x1,y1\n" + "".join(f"{stem},16,12,80,60\n" for stem in stems))
 
 
