@@ -30,7 +30,7 @@ def assert_strokes(found):
     for label in (1, 2):
         near = cv2.dilate((label == STROKES).view(np.uint8), np.ones((7, 7), np.uint8))
         assert not (found == label)[near == 0].any()
-        assert (found == label)[label == STROKES].mean() > 0.5  # up to a quarter lies on its own hue
+        assert (found == label)[label == STROKES].mean() > 0.6  # part of it lies on its own colour
 
 
 @pytest.mark.parametrize("colors", [(GREEN, RED), (WHITE, BLUE), ((34, 177, 76), (237, 28, 36))], ids=str)
@@ -49,6 +49,15 @@ def test_a_layer_hides_what_is_clear(tmp_path, blur):
     Image.fromarray(layer := np.dstack([colors.astype(np.uint8), alpha])).save(tmp_path / "s.png")
     assert_strokes(read_scribbles(tmp_path / "s.png", PHOTO))
     assert_strokes(read_scribbles(layer / 255, PHOTO))
+
+
+def test_copies_that_could_pass_for_labels_or_for_exact(tmp_path):
+    shades = np.tile(np.arange(128, dtype=np.uint8) // 2 * 3, (96, 1))
+    Image.fromarray(np.where(STROKES == 1, np.uint8(255), shades)).save(tmp_path / "grey.png")
+    assert np.array_equal(read_scribbles(tmp_path / "grey.png", shades), STROKES == 1)
+    on_white = np.pad(PHOTO, ((0, 200), (0, 0), (0, 0)), constant_values=255)
+    Image.fromarray(np.vstack([painted(PHOTO, (GREEN, RED)), on_white[96:]])).save(tmp_path / "s.jpg")
+    assert_strokes(read_scribbles(tmp_path / "s.jpg", on_white)[:96])
 
 
 def test_numbers_are_kept(tmp_path):

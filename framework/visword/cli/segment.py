@@ -6,7 +6,7 @@ from typing import Any
 
 from visword.cli.opening import open_either
 from visword.cli.terminal import say, show, show_json
-from visword.errors import DataError, ImageError, RecipeError, ViswordError
+from visword.errors import DataError, ImageError, RecipeError, ViswordError, warn
 from visword.parallel import parallel_map
 from visword.pipelines.hint_files import HintFiles
 from visword.pipelines.region_files import EXTRAS, check_files, distinct_stems, find_originals, write_files
@@ -42,6 +42,8 @@ def segment(args: Namespace) -> int:
             raise
         except ViswordError as error:
             return f"{path}: {error}"
+        if found.numbered and not found.labels.any():
+            warn(f"{path}: no object was found. Mark it with strokes, or draw the box closer.")
         return {"path": path, "regions": found.count, "files": write_files(found, stems[path], extras)}
 
     done = []

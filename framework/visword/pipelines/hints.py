@@ -62,6 +62,8 @@ def read_hints(
             strokes = None
         elif colors is None:
             check_numbers(strokes, scribbles)
+        if strokes is not None and strokes.all():
+            warn(f"{name_of(scribbles)} marks every pixel, so nothing is left to decide. Leave the unpainted ones 0.")
     if trimap is not None:
         from visword.readers.scribbles import read_trimap
 

@@ -46,15 +46,23 @@ def paint_on_ground(pixels: np.ndarray, image: np.ndarray) -> Paint:
         return exact
     if np.median(change) > _FAINTEST:
         raise Unreadable("it is neither a copy of the image with strokes on it, nor strokes on a plain or clear ground")
-    if is_copy and np.count_nonzero(change) > change.size / 2:
-        # Compression and resampling move colours most at edges, but hardly beyond those of the neighbours.
-        near = np.ones((3, 3), np.uint8)
-        change = _change(pixels, np.clip(pixels, cv2.erode(photo, near), cv2.dilate(photo, near)))
-        # What is left of their noise is faint or in specks.
-        mass = cv2.boxFilter(change * (change > _FAINTEST), cv2.CV_32F, (7, 7), normalize=False)
-        strong = (change > 2 * _FAINTEST) & (mass > 20 * _FAINTEST)
-        change[cv2.dilate(strong.view(np.uint8), np.ones((15, 15), np.uint8)) == 0] = 0
+    if is_copy and np.count_nonzero(change) > min(change.size / 2, 4 * np.count_nonzero(change > _FAINTEST)):
+        change = _change_beyond_noise(pixels, photo)
     return _sorted_out(pixels, ground, (change > _FAINTEST) & _is_core(change))
+
+
+def _change_beyond_noise(pixels: np.ndarray, photo: np.ndarray) -> np.ndarray:
+    """Compression and resampling move colours beyond those of their neighbours only faintly, or in specks."""
+    near = np.ones((3, 3), np.uint8)
+    # JPEG keeps brightness and colour apart, so it may pair one neighbour's brightness with another's colour.
+    seen, under = (cv2.cvtColor(each, cv2.COLOR_RGB2YCrCb) for each in (pixels, photo))
+    allowed = cv2.cvtColor(np.clip(seen, cv2.erode(under, near), cv2.dilate(under, near)), cv2.COLOR_YCrCb2RGB)
+    change = np.minimum(_change(pixels, allowed), _change(pixels, photo))
+    count, patches = cv2.connectedComponents(cv2.dilate((change > _FAINTEST).view(np.uint8), near))
+    strong = change > 2 * _FAINTEST
+    # A stroke has some twenty strong pixels, or four in a colour far from the photo's.
+    weight = np.bincount(patches[strong], np.square(change[strong] / (2 * _FAINTEST)), count)
+    return change * (weight > 40)[patches]
 
 
 def _change(pixels: np.ndarray, ground: np.ndarray) -> np.ndarray:

@@ -66,11 +66,11 @@ def read_paint(source: Source, image: np.ndarray, *, by_color: bool = False) -> 
         pixels, alpha = _split(samples)
         if not (by_color or lossy):
             # A palette that has been reordered, so that 0 is not what is clear, no longer holds labels.
-            if indices is not None and (alpha is None or not indices[alpha == 0].any()) and not is_blended(indices):
+            if indices is not None and (alpha is None or not indices[alpha == 0].any()) and not _is_picture(indices):
                 return Paint(indices)
             if indices is None and alpha is None and (pixels.ndim == 2 or (pixels == pixels[..., :1]).all()):
                 values = as_labels(pixels)
-                if (isinstance(source, np.ndarray) and source.ndim == 2) or not is_blended(values):
+                if (isinstance(source, np.ndarray) and source.ndim == 2) or not _is_picture(values):
                     return Paint(values)
         pixels = np.ascontiguousarray(to_rgb(_as_bytes(pixels)))
         if alpha is None or alpha.min() > alpha.max() / 2:
@@ -125,6 +125,12 @@ def _split(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         samples, alpha = samples[..., :-1], samples[..., -1]
         alpha = None if alpha.min() == alpha.max() > 0 else alpha
     return samples[..., 0] if samples.shape[2] == 1 else samples, alpha
+
+
+def _is_picture(values: np.ndarray) -> bool:
+    """Whether these are the shades of a photo or of a soft brush, and not labels."""
+    is_busy = np.count_nonzero(values[:, 1:] != values[:, :-1]) > values.size / 10 and len(np.unique(values)) > 32
+    return is_busy or is_blended(values)
 
 
 def _as_bytes(values: np.ndarray) -> np.ndarray:

@@ -72,6 +72,10 @@ class SegmenterTrial(Trial):
                 require(labels.min() >= 0, "negative labels. Number a clip's regions from 0.")
         elif result is not _REFUSED:
             self._verify_image(result if isinstance(result, Segmentation) else Segmentation(result), image)
+            strokes = inputs[1]["scribbles"]
+            if self.prototype.numbered and strokes is not None and strokes.max() > 2:
+                kept = np.isin(getattr(result, "labels", result), strokes).all()
+                require(kept, "labels that no stroke has. With three or more, keep the scribbles' numbers.")
 
     def _verify_image(self, found: Segmentation, image: np.ndarray) -> None:
         require_table(found.labels, image.shape[:2], "a region's number for each pixel", types="biu")
