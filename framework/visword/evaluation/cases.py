@@ -1,6 +1,7 @@
 """The images to score, each with its truth, checked before the long work."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from visword.readers.companions import Companions
 from visword.readers.listing import counted, find_images, some
 
 _PROBLEMS_SHOWN = 5
+_RESULT_ENDING = re.compile(r"\.(labels|alpha)(?=\.\w+$)")
 
 
 class Case(NamedTuple):
@@ -99,12 +101,13 @@ class ImageCases(Cases):
             for role, items in given.items()
         ]
         rows = zip(names, [None] * len(names) if images is None else leading, *columns, strict=True)
-        matched, problems = files.match(names)
-        self._problems = problems | self._problems
+        originals = {name: name if images is not None else _RESULT_ENDING.sub("", name) for name in names}
+        matched, problems = files.match(list(originals.values()))
+        self._problems = {name: problems[key] for name, key in originals.items() if key in problems} | self._problems
         for i, row in enumerate(rows):
             if row[0] not in self._problems:
                 own = {name: _own_hint(name, hint, i, len(names)) for name, hint in direct.items() if hint is not None}
-                self.all.append(Case(*row)._replace(hints=matched[row[0]] | own))
+                self.all.append(Case(*row)._replace(hints=matched[originals[row[0]]] | own))
 
     def _matched(self, folder: Companions, names: list[str]) -> list[str | None]:
         found, problems = folder.match(names)

@@ -60,7 +60,8 @@ def _scores(found: np.ndarray, true: np.ndarray, box: Sequence[int] | None) -> d
     found, scored = in_numbers_of(true, found), true != UNSCORED
     x0, y0, x1, y1 = (0, 0, *true.shape[::-1]) if box is None else (max(int(edge), 0) for edge in box)
     inside = np.s_[y0:y1, x0:x1]
-    error = float(np.count_nonzero(((found != true) & scored)[inside]) / max(np.count_nonzero(scored[inside]), 1))
+    wrong = (found != true)[inside][scored[inside]]
+    error = float(wrong.mean()) if wrong.size else 0.0
     if true.max() > BACKGROUND:
         return {"error": error, "iou": score_semantic(found, true)["mean_iou"]}
     mine, theirs = (found == OBJECT) & scored, true == OBJECT
