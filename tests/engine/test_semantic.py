@@ -178,6 +178,11 @@ def test_bad_masks_get_plain_messages(masks, message):
         small().fit([IMAGE], masks)
 
 
+def test_a_flat_image_teaches_nothing():
+    with pytest.raises(visword.DataError, match="look the same"):
+        small().fit([0 * IMAGE], [MASK])
+
+
 def test_a_smoother_must_give_columns_of_the_scores():
     @dataclass(kw_only=True)
     class Wild(visword.Segmenter):

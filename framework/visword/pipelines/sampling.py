@@ -22,7 +22,7 @@ SAMPLED_IMAGES = 300
 def fit_lines(lines: Sequence[Line], training: Training, *, fewer_words: bool = False) -> None:
     """Fit `project`, the vocabulary, the coder and the pooler. Equal stages on equal samples are fitted once.
 
-    With `fewer_words`, a vocabulary that asks for more words than there are descriptors makes do with those.
+    With `fewer_words`, a vocabulary that asks for more words than there are descriptors gets fewer.
     """
     by_sample: dict[str, list[Line]] = {}
     for line in lines:
@@ -33,10 +33,8 @@ def fit_lines(lines: Sequence[Line], training: Training, *, fewer_words: bool = 
         found = sum(len(features.keypoints) for features in sample.values())
         for line in alike:
             if fewer_words and (vocabulary := line.chain.vocabulary) is not None and 0 < found < vocabulary.words:
-                warn(
-                    f"The images give only {found:,} descriptors, so {line.prefix}vocabulary.words is lowered to that."
-                )
-                vocabulary.words = found
+                vocabulary.words = words = max(found // 4, 1)  # with a word each, no descriptor would have a residual
+                warn(f"The images give only {found:,} descriptors, so {line.prefix}vocabulary.words becomes {words:,}.")
             fit_line(line, sample, training.numbers, memo)
 
 

@@ -26,7 +26,7 @@ from visword.pipelines.segmentation import SegmentationPipeline
 from visword.progress import timed, track
 from visword.readers.images import Source, find_range, inspect_image, read_picture
 from visword.readers.labels import LabelSource, read_labels
-from visword.readers.listing import some
+from visword.readers.listing import counted, some
 from visword.readers.masks import Legend
 from visword.segmentations import Segmentation
 
@@ -108,7 +108,7 @@ class SemanticPipeline(Chain, SegmentationPipeline):
         fitted, sources = self.checked(), as_sources(X)
         masks = [y] if isinstance(y, str | os.PathLike) else [] if y is None else list(y)
         if len(masks) != len(sources):
-            raise DataError(f"Expected a list of masks, one for each of the {len(sources):,} images.")
+            raise DataError(f"Expected a list of masks, one for each image: {counted(len(sources), 'mask')}.")
         with use_jobs(self.jobs):
             images, kept = survey(sources, fitted.read.settings(), skip_bad=skip_bad)
             masks = [masks[i] for i in kept]
@@ -119,6 +119,8 @@ class SemanticPipeline(Chain, SegmentationPipeline):
 
     def segment(self, image: Source, **hints: Any) -> Segmentation:
         """Each pixel's class, one of `classes_`, at the size of the upright original. It takes no hints."""
+        if unknown := hints.keys() - {*Hints._fields, "colors", "foreground"}:
+            raise TypeError(f"segment() got an unexpected keyword argument '{min(unknown)}'")
         self.check_hints(**hints)
         fitted = self.fitted_
         with use_jobs(self.jobs):
@@ -195,6 +197,8 @@ class SemanticPipeline(Chain, SegmentationPipeline):
         for i, (parts, labels) in enumerate(track(parallel_map(describe, range(len(images))), len(images), "Encoding")):
             examples.add(parts, labels, i)
         _mention_lost(legend, examples.labels)
+        if not any(abs(part[1:] - part[:-1]).sum() for part in examples.parts):
+            raise DataError("The labelled regions all look the same to this recipe, so there is nothing to learn.")
         classification.learn(examples, images)
         self.kernel = classification.kernel  # it may have moved into the channels
         vars(self).update({k: v for k, v in classification.state().items() if k in ("labels_", "weights_", "widths_")})
