@@ -9,7 +9,9 @@ from pathlib import Path
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-_LIBRARIES = "visword numpy numba scipy scikit-learn opencv-python-headless cyvlfeat faiss-cpu spams-bin scikit-image"
+_LIBRARIES = (
+    "visword numpy numba scipy scikit-learn opencv-python-headless cyvlfeat faiss-cpu spams-bin scikit-image pymatting"
+)
 _HEADINGS = (
     *("benchmark", "peer", "visword's time", "peer's time", "speed-up"),
     *("visword's quality", "peer's quality", "visword's memory", "peer's memory"),

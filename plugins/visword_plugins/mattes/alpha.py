@@ -13,9 +13,11 @@ from visword_plugins.mattes.pixels import System
 
 #: The most unknown pixels in one solve, which then takes about a gigabyte and a half.
 MOST_UNKNOWN = 3_000_000
-_MOST_STEPS = 5000
 # Beyond that: tiles, each solved with a margin that is then dropped.
 _TILE, _MARGIN = 768, 48
+_MOST_STEPS = 5000
+# In a drawing, ε alone ties a patch of flat colour to the rest, and steps are tiny for a while before it moves.
+_DRAWN, _DRAWN_TOLERANCE = 0.3, 1e-7
 
 
 def solve_alpha(
@@ -41,6 +43,8 @@ def _solve(image: np.ndarray, alpha: np.ndarray, unknown: np.ndarray, epsilon: f
         alpha[:] = thick[:height, :width]
         return
     system = System(image, unknown, epsilon)
+    if system.flat_share() > _DRAWN:
+        tolerance = min(tolerance, _DRAWN_TOLERANCE)
     x = alpha[unknown].astype(np.float64)
     _conjugate_gradients(system, x, system.residual(alpha), tolerance)
     alpha[unknown] = x.clip(0, 1)
@@ -85,20 +89,22 @@ def _step(length: float, p: np.ndarray, Lp: np.ndarray, x: np.ndarray, r: np.nda
     return length * (squares / len(x)) ** 0.5
 
 
+def halved(image: np.ndarray, start: np.ndarray, unknown: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The same problem at half the size. A small pixel is known if any under it is, so that thin strokes last."""
+    half = ((unknown.shape[1] + 1) // 2, (unknown.shape[0] + 1) // 2)
+    image, sums, known = (
+        cv2.resize(plane, half, interpolation=cv2.INTER_AREA)
+        for plane in (image, start * ~unknown, (~unknown).astype(np.float32))
+    )
+    return image, np.divide(sums, known, out=np.full_like(known, 0.5), where=known > 0), known == 0
+
+
 def _in_tiles(
     image: np.ndarray, start: np.ndarray, unknown: np.ndarray, epsilon: float, tolerance: float
 ) -> np.ndarray:
     """Solve at half the size; then tile by tile, with that solution held around each tile's margin."""
     height, width = unknown.shape
-    half = ((width + 1) // 2, (height + 1) // 2)
-
-    def shrunk(plane: np.ndarray) -> np.ndarray:
-        return cv2.resize(plane, half, interpolation=cv2.INTER_AREA)
-
-    # A small pixel is known if any under it is, so that thin strokes last.
-    known = shrunk((~unknown).astype(np.float32))
-    small = np.divide(shrunk(start * ~unknown), known, out=np.full_like(known, 0.5), where=known > 0)
-    rough = cv2.resize(solve_alpha(shrunk(image), small, known == 0, epsilon, tolerance), (width, height))
+    rough = cv2.resize(solve_alpha(*halved(image, start, unknown), epsilon, tolerance), (width, height))
     np.copyto(rough, start, where=~unknown)
     alpha = np.empty_like(rough)
 

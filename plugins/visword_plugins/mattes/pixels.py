@@ -36,6 +36,10 @@ class System:
         _project(self.stencil, self.colors, pixel_numbers(np.pad(unknown, rim)), grid.numbers, grid.blocks)
         self.cycle = Cycle(grid)
 
+    def flat_share(self) -> float:
+        """The share of pixels whose nine windows are all of one colour. Each then adds 8/9 to the diagonal."""
+        return float(np.mean(self.stencil[:, 12] > 8 - 1e-6))
+
     def residual(self, alpha: np.ndarray) -> np.ndarray:
         """−Lα at the unknown pixels, for α of the whole image."""
         product = np.empty(len(self.stencil))
@@ -57,7 +61,7 @@ class System:
 @compiled
 def _node(pixel: int) -> tuple[int, float]:
     """Along one axis: the place of the node before a pixel, and the share of the one after."""
-    return np.uint32(pixel // CELL + 1), max(pixel % CELL - 1, 0) * (1 / (CELL - 1))
+    return pixel // CELL + 1, max(pixel % CELL - 1, 0) * (1 / (CELL - 1))
 
 
 @compiled
@@ -160,7 +164,7 @@ def _after(stencil: np.ndarray, i: int, plane: np.ndarray, y: int, x: int) -> fl
 def _sweep_forward(stencil: np.ndarray, places: np.ndarray, r: np.ndarray, plane: np.ndarray) -> None:
     """Gauss-Seidel from zero: what the plane held is never read."""
     for i in range(len(r)):
-        y, x = np.int64(places[i, 0]), np.int64(places[i, 1])
+        y, x = places[i, 0], places[i, 1]
         plane[y + 2, x + 2] = (r[i] - _before(stencil, i, plane, y, x)) * (1 / stencil[i, 12])
 
 
@@ -170,7 +174,7 @@ def _sweep_back(
 ) -> None:
     """Gauss-Seidel backwards. It leaves in `product` the part of Lz from each pixel and the later ones."""
     for i in range(len(r) - 1, -1, -1):
-        y, x = np.int64(places[i, 0]), np.int64(places[i, 1])
+        y, x = places[i, 0], places[i, 1]
         rest = r[i] - _before(stencil, i, plane, y, x)
         value = (rest - _after(stencil, i, plane, y, x)) * (1 / stencil[i, 12])
         plane[y + 2, x + 2], z[i], product[i] = value, value, rest
@@ -179,13 +183,13 @@ def _sweep_back(
 @compiled(fastmath=_IN_ORDER)
 def _add_earlier(stencil: np.ndarray, places: np.ndarray, plane: np.ndarray, product: np.ndarray) -> None:
     for i in range(len(product)):
-        product[i] += _before(stencil, i, plane, np.int64(places[i, 0]), np.int64(places[i, 1]))
+        product[i] += _before(stencil, i, plane, places[i, 0], places[i, 1])
 
 
 @compiled(fastmath=_IN_ORDER)
 def _multiply(stencil: np.ndarray, places: np.ndarray, plane: np.ndarray, product: np.ndarray) -> None:
     for i in range(len(product)):
-        y, x = np.int64(places[i, 0]), np.int64(places[i, 1])
+        y, x = places[i, 0], places[i, 1]
         own = stencil[i, 12] * plane[y + 2, x + 2]
         product[i] = _before(stencil, i, plane, y, x) + _after(stencil, i, plane, y, x) + own
 
@@ -196,7 +200,7 @@ def _restrict(
 ) -> None:
     """Pᵀ(r − Lz). After the forward sweep, only the later pixels' part is left."""
     for i in range(len(places)):
-        y, x = np.int64(places[i, 0]), np.int64(places[i, 1])
+        y, x = places[i, 0], places[i, 1]
         residual = -_after(stencil, i, plane, y, x)
         red, green, blue = colors[i, 0], colors[i, 1], colors[i, 2]
         (v, down), (u, right) = _node(y), _node(x)
@@ -212,7 +216,7 @@ def _restrict(
 @compiled(fastmath=_IN_ORDER)
 def _correct(places: np.ndarray, colors: np.ndarray, nodes: np.ndarray, plane: np.ndarray) -> None:
     for i in range(len(places)):
-        y, x = np.int64(places[i, 0]), np.int64(places[i, 1])
+        y, x = places[i, 0], places[i, 1]
         (v, down), (u, right) = _node(y), _node(x)
         for a in range(2 if down else 1):
             first = second = 0.0

@@ -10,13 +10,16 @@ import cv2
 import numpy as np
 
 from visword import DataError, Segmentation, Segmenter, param
-from visword_plugins.mattes.alpha import solve_alpha
+from visword_plugins.mattes.alpha import halved, solve_alpha
 from visword_plugins.mattes.foreground import foreground_colors
 from visword_plugins.segmenters.graph_cut import GraphCut
 
 _UNKNOWN = np.float32(0.5)
 # The band takes at most this share of a part's thickness, so that thin parts and gaps keep a known core.
 _DEEPEST = 0.7
+# A matte is a haze if more than this share of its pixels is neither clear nor opaque.
+_MOST_HAZE, _FAINT = 0.25, 0.02
+_TRIAL_PIXELS = 300_000
 
 
 @dataclass(kw_only=True)
@@ -27,12 +30,12 @@ class Matting(Segmenter):
 
     epsilon: float = param(1e-7, "The matting Laplacian's ε; more gives a smoother alpha.", ge=1e-9, le=1e3)
     tolerance: float = param(
-        0.01, "Stop when two steps each move alpha by less (root mean square); 1e-8 converges.", ge=1e-10, le=1
+        0.01, "Stop when two steps each move alpha by less (root mean square); 1e-10 converges.", ge=1e-12, le=1
     )
     cut: Segmenter | None = param(
-        GraphCut(), "Turns a box or scribbles into a hard cut-out; without, all unmarked pixels are solved for."
+        GraphCut(), "Gives a hard cut-out from a box or sparse scribbles; without, all unmarked pixels are unknown."
     )
-    band: float = param(0.015, "How far alpha is unknown each side of the cut, over √(width · height).", gt=0, le=0.25)
+    band: float = param(0.01, "How far alpha is unknown each side of the cut, over √(width · height).", gt=0, le=0.25)
 
     def segment(
         self,
@@ -51,16 +54,34 @@ class Matting(Segmenter):
                 "matting takes scribbles of two labels: 1 for the object and 2 for the background. "
                 "The recipe grabcut takes more."
             )
+        alpha = None
         if trimap is None and self.cut is not None:
-            trimap = self._around(self.cut(image, box=box, scribbles=scribbles, seed=seed).labels == 1)
-        start = _known(image.shape[:2], box, scribbles, trimap)
-        unknown = (start > 0) & (start < 1)
-        for value, side in ((1, "object"), (0, "background")):
-            if unknown.any() and not (start == value).any():
-                raise DataError(f"No pixel is marked as {side}, and matting needs some of each side. Mark a few.")
-        alpha = solve_alpha(image, start, unknown, self.epsilon, self.tolerance)
+            if box is None:
+                alpha = self._if_clear(image, _known(image.shape[:2], None, scribbles, None))
+            if alpha is None:
+                trimap = self._around(self.cut(image, box=box, scribbles=scribbles, seed=seed).labels == 1)
+        if alpha is None:
+            alpha = self._solve(image, _known(image.shape[:2], box, scribbles, trimap))
         colors = foreground_colors(image, alpha) if foreground else None
         return Segmentation((alpha > 0.5).astype(np.int32), alpha=alpha, foreground=colors)
+
+    def _solve(self, image: np.ndarray, known: np.ndarray) -> np.ndarray:
+        unknown = (known > 0) & (known < 1)
+        if unknown.any() and (side := _missing_side(known)):
+            raise DataError(f"No pixel is marked as {side}, and matting needs some of each side. Mark a few.")
+        return solve_alpha(image, known, unknown, self.epsilon, self.tolerance)
+
+    def _if_clear(self, image: np.ndarray, known: np.ndarray) -> np.ndarray | None:
+        """Alpha from the strokes alone, unless they are so few that it is a haze. A small copy shows that."""
+        if _missing_side(known):
+            return None
+        trial = image, known, known == _UNKNOWN
+        while trial[1].size > _TRIAL_PIXELS:
+            trial = halved(*trial)
+        alpha = solve_alpha(*trial, self.epsilon, self.tolerance)
+        if np.mean((alpha > _FAINT) & (alpha < 1 - _FAINT)) > _MOST_HAZE:
+            return None
+        return alpha if trial[1] is known else self._solve(image, known)
 
     def _around(self, inside: np.ndarray) -> np.ndarray:
         """The trimap with a band along the edge of a hard cut-out."""
@@ -88,3 +109,7 @@ def _known(
     if scribbles is not None:
         known[scribbles == 1], known[scribbles == 2] = 1, 0
     return known
+
+
+def _missing_side(known: np.ndarray) -> str | None:
+    return "object" if known.max() < 1 else "background" if known.min() > 0 else None
