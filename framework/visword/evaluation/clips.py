@@ -82,6 +82,8 @@ class ClipCases(Cases):
         if min(places) < 0:
             places = [int([-1, *re.findall("[0-9]+", _stem(file))][-1]) for file in files]
             self.notes.append(f"The numbers of the files in {case.truth} are taken to count the frames from 0.")
+        elif case.image is None and len(files) < length:
+            self.notes.append("The truth is matched to the results' names. If it has the frames' names, give the clip.")
         if len(set(places)) < len(files) or min(places) < 0 or max(places) >= length:
             raise DataError(
                 f"the {counted(len(files), 'file')} in {case.truth} do not fit its {counted(length, 'frame')}; "
