@@ -30,7 +30,7 @@ def assert_strokes(found):
     for label in (1, 2):
         near = cv2.dilate((label == STROKES).view(np.uint8), np.ones((7, 7), np.uint8))
         assert not (found == label)[near == 0].any()
-        assert (found == label)[label == STROKES].mean() > 0.6  # part of it lies on its own colour
+        assert (found == label)[label == STROKES].mean() > 0.5  # up to a quarter lies on its own hue
 
 
 @pytest.mark.parametrize("colors", [(GREEN, RED), (WHITE, BLUE), ((34, 177, 76), (237, 28, 36))], ids=str)

@@ -9,7 +9,7 @@ from visword.readers.tables import PATH_HEADINGS, Layout, find_columns, table_ro
 
 Corners = tuple[float, ...]
 
-_NAME = {"name": (*PATH_HEADINGS, "name", "imagename", "imageid", "photo", "id")}
+_NAME: dict[str, tuple[str, ...]] = {"name": (*PATH_HEADINGS, "name", "imagename", "imageid", "photo", "id")}
 # Corners go first: beside them, a width and a height are the image's.
 _FORMS = ("x0 y0 x1 y1", "x1 y1 x2 y2", "xmin ymin xmax ymax", "left top right bottom")
 _SIZED_FORMS = ("x y width height", "x y w h", "left top width height")

@@ -97,7 +97,8 @@ class Companions:
 
     def _missing(self, path: str) -> str:
         stem = _names(path)[-1]
-        return f"{self.place} has no {self.role} for it, such as {stem}.png, {stem}.labels.png or {stem}.mat"
+        others = "" if self.role in ("scribbles", "trimap") else f", {stem}.labels.png or {stem}.mat"
+        return f"{self.place} has no {self.role} for it, such as {stem}.png{others}"
 
 
 def _stem(path: str) -> str:

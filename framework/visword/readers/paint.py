@@ -46,7 +46,8 @@ def paint_on_ground(pixels: np.ndarray, image: np.ndarray) -> Paint:
         return exact
     if np.median(change) > _FAINTEST:
         raise Unreadable("it is neither a copy of the image with strokes on it, nor strokes on a plain or clear ground")
-    if is_copy and np.count_nonzero(change) > min(change.size / 2, 4 * np.count_nonzero(change > _FAINTEST)):
+    changed, clearly = np.count_nonzero(change), np.count_nonzero(change > _FAINTEST)
+    if is_copy and (changed > change.size / 2 or changed > 4 * clearly):
         change = _change_beyond_noise(pixels, photo)
     return _sorted_out(pixels, ground, (change > _FAINTEST) & _is_core(change))
 
@@ -62,7 +63,7 @@ def _change_beyond_noise(pixels: np.ndarray, photo: np.ndarray) -> np.ndarray:
     strong = change > 2 * _FAINTEST
     # A stroke has some twenty strong pixels, or four in a colour far from the photo's.
     weight = np.bincount(patches[strong], np.square(change[strong] / (2 * _FAINTEST)), count)
-    return change * (weight > 40)[patches]
+    return change * (weight > 40)[np.asarray(patches, np.int32)]
 
 
 def _change(pixels: np.ndarray, ground: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from visword.readers.stored import Unreadable
 #: Names or #rrggbb, in a list or between commas, or RGB triples. The first is label 1, the second label 2, and so on.
 Colors = str | Sequence[str | Sequence[int]]
 
-# Greens and a dim white, then red and blues. A paint may differ from one by 25° of hue, and from a user's colour by 40°.
+# Greens and a dim white, then red and blues. A paint may differ from these by 25° of hue, from a user's by 40°.
 _USUAL = {(85, 255, 0): 1, (0, 255, 85): 1, (215, 215, 215): 1, (255, 0, 20): 2, (0, 110, 255): 2, (0, 0, 255): 2}
 
 
