@@ -21,6 +21,7 @@ from visword_plugins.histogram_merging import Regions, histograms_of, merge_regi
 from visword_plugins.region_graph import distinct_pairs
 from visword_plugins.spool import Spool, Ticket
 from visword_plugins.union_find import components
+from visword_plugins.voting import voted
 from visword_plugins.voxel_graph import backward_flow, crossing_edges, own_motion, trusted_flow, voxel_graph
 
 MAX_VOXELS = 20_000_000  # in a chunk, whose graph takes about 130 bytes a voxel
@@ -41,8 +42,8 @@ class Supervoxel(Segmenter):
     """Divide a clip into regions of even colour that last through time."""
 
     regions: int = param(500, "The number of distinct labels in the whole clip.", ge=1, le=100_000)
-    scale: float = param(2.0, "Larger values give larger first regions. In L*a*b* units times voxels.", gt=0, le=1e12)
-    min_size: int = param(20, "The fewest voxels in a first region.", ge=1, le=MAX_VOXELS)
+    scale: float = param(1.0, "Larger values give larger first regions. In L*a*b* units times voxels.", gt=0, le=1e12)
+    min_size: int = param(10, "The fewest voxels in a first region.", ge=1, le=MAX_VOXELS)
     chunk: int = param(12, "The frames that are divided at once, beside one shared with the chunk before.", ge=1)
     flow: bool = param(False, "Let time edges follow the optical flow, and compare the motion of regions.")
 
@@ -109,8 +110,16 @@ class Supervoxel(Segmenter):
         histograms = histograms_of(flat, *parts)
         regions = Regions(histograms, distinct_pairs(*crossing_edges(flat, pairs), len(histograms))[1])
         groups = merge_regions(regions, self._kept)
-        labels = groups.take(flat).reshape(lab.shape[:3])
+        labels = _tidied(groups.take(flat).reshape(lab.shape[:3]), lab, shared)
         return _Chunk(united(regions, groups), labels[0].flatten(), labels[-1].flatten(), spool.put(labels[shared:]))
+
+
+def _tidied(labels: np.ndarray, lab: np.ndarray, shared: int) -> np.ndarray:
+    """Vote on the boundaries in each frame. Regions that would vanish keep their voxels, so that their count holds."""
+    tidy = np.stack(list(map(voted, labels, lab)))
+    lost = np.bincount(tidy[shared:].ravel(), minlength=labels.max() + 1) == 0
+    np.copyto(tidy[shared:], labels[shared:], where=lost.take(labels[shared:]))
+    return tidy
 
 
 def _joined(graph: Regions | None, shared: np.ndarray, chunk: _Chunk) -> tuple[Regions, np.ndarray]:
