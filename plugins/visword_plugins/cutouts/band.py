@@ -8,51 +8,64 @@ import numpy as np
 
 from visword import resample
 from visword_plugins.cutouts.contrast import contrast_edges, mean_square_step
+from visword_plugins.cutouts.mixtures import CLIP, costs_of, first_mixture, moments_of
+from visword_plugins.cutouts.seeds import Seeds
+from visword_plugins.cutouts.superpixels import Superpixels
 from visword_plugins.graphs import expand_labels
 
+_REACH = 2  # of the band on each side of the edge, in pixels of each step
+_GAUSSIANS = 8
 _STEP = 3.0  # the largest enlargement at once
 _CELLS = 3_000_000  # a band with more pixels times labels is cut in strips, to bound the memory
-_R0, _R1 = 3, 1.0
 
 
-def shrunk(image: np.ndarray, scale: float) -> np.ndarray:
+def _shrunk(image: np.ndarray, scale: float) -> np.ndarray:
     height, width = image.shape[:2]
     size = max(round(width * scale), 1), max(round(height * scale), 1)
     return image if size == (width, height) else cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-
-
-def shrunk_seeds(seeds: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Seeds on a coarser grid, in which a thin stroke is not lost."""
-    if seeds.shape == shape[:2]:
-        return seeds
-    small = np.zeros(shape[:2], np.uint8)
-    ys, xs = np.divmod(np.flatnonzero(seeds > 0), seeds.shape[1])
-    small[(2 * ys + 1) * shape[0] // (2 * seeds.shape[0]), (2 * xs + 1) * shape[1] // (2 * seeds.shape[1])] = seeds[
-        ys, xs
-    ]
-    return small
 
 
 def pyramid(image: np.ndarray, scale: float) -> list[np.ndarray]:
     """The image at even steps from `scale` to full size."""
     steps, levels = math.ceil(-math.log(scale, _STEP)), [image]
     for _ in range(steps):
-        levels.insert(0, shrunk(levels[0], scale ** (1 / steps)))
+        levels.insert(0, _shrunk(levels[0], scale ** (1 / steps)))
     return levels
 
 
-def recut(
+def enlarge_cut(
+    found: np.ndarray, graph: Superpixels, levels: list[np.ndarray], seeds: Seeds, smoothness: float, seed: int
+) -> np.ndarray:
+    """uint8 labels for the last of the `levels`, from those `found` for the nodes of the first."""
+    labels = found[graph.nodes]
+    if len(found) == levels[-1][..., 0].size:
+        return labels
+    moments, rng = graph.moments[0].copy(), np.random.default_rng(seed)
+    moments[:, 10:] = 0  # a pixel has no texture
+    members = (np.flatnonzero(found == k) for k in range(len(seeds.names)))
+    mixtures = [first_mixture(moments, own if len(own) else np.arange(len(found)), _GAUSSIANS, rng) for own in members]
+
+    def costs(colors: np.ndarray) -> np.ndarray:
+        terms = moments_of(colors, np.arange(len(colors)), np.zeros(len(colors)))
+        each = np.array([costs_of(mixture, terms) for mixture in mixtures])
+        return np.minimum(each - each.min(axis=0), CLIP).T
+
+    for level in levels:
+        labels = _recut(labels, level, seeds.at(level.shape), costs, smoothness)
+    return labels
+
+
+def _recut(
     labels: np.ndarray,
     image: np.ndarray,
     seeds: np.ndarray,
-    reach: int,
     costs: Callable[[np.ndarray], np.ndarray],
     smoothness: float,
 ) -> np.ndarray:
-    """uint8 labels for `image`, free within `reach` of the edge of the coarser `labels`. A seed k fixes label k − 1."""
+    """uint8 labels for `image`, free within _REACH of the edge of the coarser `labels`. A seed k fixes label k − 1."""
     labels = np.array(resample(labels, image.shape), order="C")
     np.subtract(seeds, 1, out=labels, where=seeds > 0)
-    band = (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2 * reach + 1,) * 2, np.uint8)) > 0) & (seeds == 0)
+    band = (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2 * _REACH + 1,) * 2, np.uint8)) > 0) & (seeds == 0)
     count, mean_square = int(labels.max()) + 1, mean_square_step(image)
     places = np.flatnonzero(band)
     for start in range(0, len(places), _CELLS // (count + 2)):

@@ -8,8 +8,6 @@ import numpy as np
 
 from visword import compiled
 
-_LEAST = 0.0
-
 
 def mean_square_step(image: np.ndarray) -> float:
     """The mean squared difference between 4-neighbours, and at least 1."""
@@ -32,7 +30,7 @@ def contrast_edges(
     )
     (first, second), exponents = np.empty((2, count), np.int32), np.empty(count, np.float32)
     _list_edges(np.ascontiguousarray(image), nodes, 0.5 / mean_square, first, second, exponents)
-    return first, second, np.exp(exponents, out=exponents) + np.float32(_LEAST)
+    return first, second, np.exp(exponents, out=exponents)
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""A small image as a graph of superpixels, on which a cut costs what the same cut of the pixels would."""
+"""A small image as a graph of superpixels, which carry the sums of their pixels' terms of the energy."""
 
 from typing import NamedTuple
 
@@ -11,30 +11,46 @@ from visword_plugins.region_graph import distinct_pairs
 from visword_plugins.segmenters.slic import SLIC
 
 _ROOTS = np.sqrt(255.0 * np.arange(256)).astype(np.uint8)
+_STEP = (0.4, 2.5, 2.5, 20)  # the weights of OpenCV's 8-bit L*, a*, b* and of the texture in a step between nodes
+_FLAT = 0.3  # the length of an edge without a step
 
 
 class Superpixels(NamedTuple):
     nodes: np.ndarray  #: (H, W) int32
-    pairs: np.ndarray  #: (edges, 2) int32
-    weights: np.ndarray  #: the boundary term, summed along each edge
-    lengths: np.ndarray  #: for geodesics: the step in colour across each edge, less what is usual
     areas: np.ndarray
     moments: list[np.ndarray]  #: in RGB, L*a*b* and √RGB
+    border: np.ndarray  #: true for the nodes on the image's border
+    pairs: np.ndarray  #: (edges, 2) int32
+    weights: np.ndarray  #: the boundary term
+    lengths: np.ndarray  #: for geodesics: the step across each edge, less what noise explains
 
 
-def superpixels(image: np.ndarray, side: int) -> Superpixels:
-    """From uint8 RGB. With a `side` of 1 the nodes are the pixels."""
+def superpixels(image: np.ndarray, regions: int) -> Superpixels:
+    """About so many, from uint8 RGB. If they would have under three pixels each, the nodes are the pixels."""
     pixels = image[..., 0].size
-    if side == 1 or pixels < 400 * side**2:
-        nodes = np.arange(pixels, dtype=np.int32).reshape(image.shape[:2])
-    else:
-        nodes = SLIC(regions=pixels // side**2, rounds=3).segment(image).astype(np.int32)
-    count = int(nodes.max()) + 1
-    first, second, weights = contrast_edges(image, nodes, mean_square_step(image))
-    edge, pairs = distinct_pairs(first, second, count)
-    moments = [moments_of(z, nodes, count) for z in (image, cv2.cvtColor(image, cv2.COLOR_RGB2Lab), _ROOTS[image])]
-    areas = moments[0][:, 0].copy()
-    colors = moments[1][:, 1:4] / areas[:, None] * (0.4, 2, 2)
-    steps = np.linalg.norm(colors[pairs[:, 0]] - colors[pairs[:, 1]], axis=1)
-    lengths = np.maximum(steps - np.median(steps) / 2, 0) + 0.1 if len(steps) else steps
-    return Superpixels(nodes, pairs, np.bincount(edge, weights), lengths, areas, moments)
+    grouped = pixels >= 3 * regions
+    nodes = SLIC(regions=regions, rounds=3).segment(image) if grouped else np.arange(pixels).reshape(image.shape[:2])
+    nodes = nodes.astype(np.int32, copy=False)
+    areas = np.bincount(nodes.ravel()).astype(float)
+    textures = np.bincount(nodes.ravel(), _texture(image).ravel()) / areas if grouped else np.zeros(pixels)
+    spaces = image, cv2.cvtColor(image, cv2.COLOR_RGB2Lab), cv2.LUT(image, _ROOTS)
+    moments = [moments_of(colors, nodes, textures) for colors in spaces]
+    border = np.zeros(len(areas), bool)
+    border[nodes[[0, -1]]] = border[nodes[:, [0, -1]]] = True
+
+    first, second, contrasts = contrast_edges(image, nodes, mean_square_step(image))
+    edge, pairs = distinct_pairs(first, second, len(areas))
+    means = moments[1][:, [1, 2, 3, 10]] / areas[:, None] * _STEP
+    steps = np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1)
+    weights = np.bincount(edge, contrasts)
+    if grouped:
+        # In texture all pixels differ, so that a cut is cheap anywhere. The superpixels' means differ far less.
+        weights = (weights + np.bincount(edge) * np.exp(-steps / (steps.mean() + 1e-6))) / 2
+    lengths = np.maximum(steps - np.median(steps) / 2, 0) + _FLAT if len(steps) else steps
+    return Superpixels(nodes, areas, moments, border, pairs, weights, lengths)
+
+
+def _texture(image: np.ndarray) -> np.ndarray:
+    """The logarithm of the local mean of |Laplacian|."""
+    detail = np.abs(cv2.Laplacian(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_32F))
+    return np.log(cv2.GaussianBlur(detail, (0, 0), 1.5) + 2)
