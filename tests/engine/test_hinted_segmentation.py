@@ -101,6 +101,7 @@ def test_results_come_back_through_a_resize():
     assert np.array_equal(matte.cutout()[0, [0, 30, 59]], [[0, 0, 0, 0], [100, 100, 100, 128], [100, 100, 100, 255]])
 
 
+@pytest.mark.filterwarnings("ignore:.*no object")
 @pytest.mark.parametrize("recipe", [None, "grabcut"])
 def test_later_strokes_paint_over_earlier_ones(recipe):
     cut = (visword.from_recipe(recipe) if recipe else echo()).cutout(IMAGE, box=(10, 10, 50, 30))
