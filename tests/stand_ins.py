@@ -7,6 +7,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import visword
+from clips import moving_square, write_video
 from visword.scenes import draw_scene
 
 CLASSES = ("city", "forest", "sea")
@@ -30,6 +31,7 @@ def write_files(root):
     _save(draw_scene("city", [99]).resize(SIZE), root / "photo.jpg")
     _save(Image.fromarray(regions), root / "x.png")
     _write_hints(root)
+    write_video(root / "clip.mp4", moving_square()[0])
     savemat(root / "x.mat", {"regions": regions})
     data = visword.read_dataset(root / "photos")
     visword.from_recipe("spm", {"vocabulary.words": 16}).fit(data.paths, data.labels).save(root / "model.vw")
