@@ -14,7 +14,7 @@ from visword_plugins.mattes.pixels import System
 #: The most unknown pixels in one solve, which then takes about a gigabyte and a half.
 MOST_UNKNOWN = 3_000_000
 # Beyond that: tiles, each solved with a margin that is then dropped.
-_TILE, _MARGIN = 768, 48
+_TILE, _MARGIN = 512, 40
 _MOST_STEPS = 5000
 # In a drawing, ε alone ties a patch of flat colour to the rest, and steps are tiny for a while before it moves.
 _DRAWN, _DRAWN_TOLERANCE = 0.3, 1e-7
