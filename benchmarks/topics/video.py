@@ -4,6 +4,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +14,7 @@ import visword
 from harness.data import data_set
 from harness.results import Result, Row
 
-_TURNS = {"reversed": np.s_[::-1], "mirrored": np.s_[:, :, ::-1]}
+_TURNS: dict[str, Any] = {"reversed": np.s_[::-1], "mirrored": np.s_[:, :, ::-1]}
 _DISC = np.hypot(*np.mgrid[-20:21, -20:21]) <= 20
 
 

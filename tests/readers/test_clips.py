@@ -43,6 +43,16 @@ def test_a_cut_off_video_is_named(tmp_path, name, codec):
         Clip(path)
 
 
+def test_damage_in_the_middle_is_not_taken_for_the_end(tmp_path):
+    path = write_video(tmp_path / "a.mp4", moving_square(40)[0])
+    data = bytearray(path.read_bytes())
+    third = data.index(b"moov") // 3
+    data[third : 2 * third] = bytes(third)
+    path.write_bytes(data)
+    with pytest.raises(visword.ImageError, match=r"a\.mp4: the video is damaged after"):
+        list(Clip(path))
+
+
 @pytest.mark.parametrize("claim", [3, 40])
 def test_the_count_in_a_header_is_not_trusted(tmp_path, claim, recwarn):
     path = write_video(tmp_path / "a.avi", FRAMES, "MJPG")

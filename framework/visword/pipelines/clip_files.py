@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from visword.errors import DataError, ViswordError, warn
+from visword.errors import DataError, ImageError, ViswordError, warn
 from visword.labels import label_colors
 from visword.outputs import PICTURE_MARK, AnyPath, check_output, is_result, replace_folder, scratch_folder
 from visword.pictures import label_ending, label_limit, write_labels
@@ -17,6 +17,7 @@ from visword.pixels import to_rgb, to_uint8
 from visword.readers.clips import map_frames, video_files
 from visword.readers.labels import read_labels
 from visword.readers.listing import Lister, counted, is_junk, some
+from visword.readers.video import inspect_video
 from visword.segmentations import Segmentation
 
 _OVERLAY = ".overlay.mp4"
@@ -34,7 +35,7 @@ class WrittenClip(NamedTuple):
 def find_clips(inputs: Iterable[AnyPath]) -> list[str]:
     """Each file, the videos in each folder that has any, and each other folder as a clip of frames."""
     clips = []
-    for path in map(os.fspath, inputs):
+    for path in (os.fspath(each) for each in inputs):
         found = video_files(path) if os.path.isdir(path) else []
         videos = [video for video in found if not is_result(video, "video")]
         if videos and (images := Lister().entries(path)[0]):
@@ -157,7 +158,13 @@ class _Film:
     def __enter__(self) -> "_Film":
         return self
 
-    def __exit__(self, *error: object) -> None:
+    def __exit__(self, error: object, *details: object) -> None:
         self.writer.release()
+        if error:
+            return
+        try:
+            inspect_video(str(self.path))
+        except ImageError:  # the writer itself reports nothing
+            raise ViswordError("The overlay video could not be written whole. Is the disk full?") from None
         with self.path.open("ab") as file:  # players skip a box of this kind
             file.write(struct.pack(">I4s", 8 + len(PICTURE_MARK), b"free") + PICTURE_MARK.encode())

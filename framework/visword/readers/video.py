@@ -13,7 +13,7 @@ from visword.readers.listing import counted
 _BOXES = (b"ftyp", b"moov", b"mdat", b"wide", b"free", b"skip")  # that an MP4 or QuickTime file starts with
 _MATROSKA = b"\x1a\x45\xdf\xa3"
 _STARTS = (b"RIFF", _MATROSKA, b"FLV", b"OggS", b"\x30\x26\xb2\x75", b"\0\0\1\xba", b"\0\0\1\xb3", b"YUV4MPEG", b"GIF8")
-_CUT_OFF = "the video is cut off: its end is missing"
+_RETRIES = 300  # the decoder answers at a damaged frame as it does at the end
 
 
 def inspect_video(path: str) -> tuple[int, float]:
@@ -38,6 +38,8 @@ def read_video(path: str, promised: int = 0) -> Iterator[np.ndarray]:
         while (frame := capture.read()[1]) is not None:
             count += 1
             yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+        if any(capture.grab() for _ in range(_RETRIES)):
+            raise ImageError(path, f"the video is damaged after {counted(count, 'frame')}")
     finally:
         capture.release()
     if not count:
@@ -58,7 +60,11 @@ def _open(path: str) -> Any:
         raise ImageError(path, f"cannot open it: {error.strerror}") from error
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # FFmpeg's own complaints name no file
     # To FFmpeg, a relative name with a colon is an address.
-    capture = cv2.VideoCapture(os.fsencode(os.path.abspath(path)), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+    name: Any = os.fsencode(os.path.abspath(path))
+    log: Any = getattr(cv2.utils, "logging", cv2)
+    level = log.setLogLevel(0)
+    capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
+    log.setLogLevel(level)
     if not capture.isOpened():
         raise ImageError(path, "the video is damaged or cut off, or its codec is not supported")
     return capture
@@ -75,7 +81,7 @@ def _check_container(path: str, file: IO[bytes]) -> None:
     else:
         raise ImageError(path, "it is not a video of a known type, such as MP4, MOV, AVI, MKV or WebM")
     if promised > size:
-        raise ImageError(path, _CUT_OFF)
+        raise ImageError(path, "the video is cut off: its end is missing")
 
 
 def _end_of_boxes(file: IO[bytes], size: int) -> int:
