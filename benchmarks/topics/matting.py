@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import visword
-from harness.data import data_set, image_files
+from harness.data import data_set
 from harness.results import Row
 from harness.stages import compare
 
@@ -21,7 +21,7 @@ def _compare(wider: int) -> Row:
     from pymatting import estimate_alpha_cf  # it compiles at import
 
     folder, pipeline = data_set("matting"), visword.from_recipe("matting")
-    files = image_files(folder / "images")
+    files = sorted((folder / "images").glob("*.png"))
     images = [visword.to_rgb(visword.read_image(file)) for file in files]
     truths = [visword.read_alpha(folder / "truth" / file.name) for file in files]
     trimaps = [_widened(visword.read_alpha(folder / "trimaps" / file.name), wider) for file in files]
