@@ -12,7 +12,8 @@ from visword import compiled
 def mean_square_step(image: np.ndarray) -> float:
     """The mean squared difference between 4-neighbours, and at least 1."""
     steps = [(image[1:], image[:-1]), (image[:, 1:], image[:, :-1])]
-    return max(sum(cv2.norm(a, b, cv2.NORM_L2SQR) for a, b in steps if a.size) / (2 * image[..., 0].size), 1.0)
+    total = sum(cv2.norm(a, b, cv2.NORM_L2SQR) for a, b in steps if a.size)
+    return max(total / max(sum(a[..., 0].size for a, _ in steps), 1), 1.0)
 
 
 def contrast_edges(

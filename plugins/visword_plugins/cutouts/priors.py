@@ -16,7 +16,7 @@ from visword_plugins.cutouts.superpixels import Superpixels
 _FAR = 1e30
 _SCRIBBLES, _BOX, _CENTRE, _OFFSET = 5.0, 2.0, 0.5, 0.8
 _BORDER = 0.3  # the image's border counts as a background stroke this far away, as a share of the strokes' distance
-_LEAN = 0.3
+_LEAN = 0.3  # towards the object, in a cut-out from scribbles
 
 
 class Prior(NamedTuple):
@@ -39,17 +39,20 @@ def scribble_prior(graph: Superpixels, seeded: np.ndarray, cutout: bool) -> Prio
     return Prior(costs, samples)
 
 
-def box_prior(graph: Superpixels, seeded: np.ndarray, radii: np.ndarray) -> Prior:
-    """The outside of the box is among the background's seeds. `radii` holds r for each node."""
-    inside, outside = ~seeded[0], _distances(graph, seeded[0] | graph.border)
+def box_prior(graph: Superpixels, seeded: np.ndarray, beyond: np.ndarray, radii: np.ndarray) -> Prior:
+    """`beyond` is true outside the box, where the nodes are among the background's seeds. `radii` holds each r."""
+    distances = [_distances(graph, each) for each in (seeded[0] & ~beyond, seeded[1], beyond | graph.border)]
+    inside, outside = ~seeded[0], np.minimum(distances[0], distances[2])
     depth = np.minimum(outside / (np.quantile(outside[inside] if inside.any() else 0, 0.9) + 1e-9), 1)
-    costs = np.zeros(seeded.shape)
-    costs[0] = _BOX * depth - _CENTRE * radii - _OFFSET
-    if seeded[1].any():
-        # A stroke on the object adds to it. It says nothing against the parts that are far from it.
-        stroke = _distances(graph, seeded[1])
-        costs[0] += _SCRIBBLES * np.maximum((outside - stroke) / (outside + stroke + 1e-9), 0)
-    return Prior(costs, [seeded[0] if seeded[0].any() else graph.border, inside])
+    # A stroke claims what is nearer to it than to the other hints. It says nothing about the parts far from it.
+    rivals = np.minimum(distances[1], distances[2]), outside
+    claims = [
+        np.maximum((rival - own) / (rival + own + 1e-9), 0) for own, rival in zip(distances, rivals, strict=False)
+    ]
+    costs = _SCRIBBLES * np.array(claims[::-1])
+    costs[0] += _BOX * depth - _CENTRE * radii - _OFFSET
+    background = (seeded[0] if beyond.any() else seeded[0] | graph.border) | (claims[0] > 0.5)
+    return Prior(costs, [background, inside & (claims[0] <= 0.5)])
 
 
 def _distances(graph: Superpixels, sources: np.ndarray) -> np.ndarray:

@@ -45,22 +45,23 @@ class Seeds:
 
     def at(self, shape: tuple[int, ...]) -> np.ndarray:
         """The window as uint8 of (height, width): a label plus 1, or 0 where it is free. No thin stroke is lost."""
-        seeds = np.full(shape[:2], self.box is not None, np.uint8)
-        if self.box:
-            x0, y0, x1, y1 = self._box_at(shape)
-            seeds[y0:y1, x0:x1] = 0
+        seeds, (x0, y0, x1, y1) = np.ones(shape[:2], np.uint8), self._box_at(shape)
+        seeds[y0:y1, x0:x1] = 0
         seeds[self._scaled(self._ys, self._xs, shape)] = self._labels + 1
         return seeds
 
     def of_nodes(self, nodes: np.ndarray, areas: np.ndarray) -> np.ndarray:
-        """(labels, nodes) booleans. A node follows most of its strokes, or else the box if it lies mostly outside."""
+        """(labels, nodes) booleans. A node follows most of its strokes, or else the box."""
         count, total = len(self.names), len(areas)
         struck = nodes[self._scaled(self._ys, self._xs, nodes.shape)]
         tally = np.bincount(self._labels * total + struck, minlength=count * total).reshape(count, total).astype(float)
-        if self.box:
-            x0, y0, x1, y1 = self._box_at(nodes.shape)
-            tally[0] += 0.5 * (np.bincount(nodes[y0:y1, x0:x1].ravel(), minlength=total) < areas / 2)
+        tally[0] += 0.5 * self.beyond(nodes, areas)
         return (tally.argmax(axis=0) == np.arange(count)[:, None]) & (tally > 0)
+
+    def beyond(self, nodes: np.ndarray, areas: np.ndarray) -> np.ndarray:
+        """True for the nodes that lie mostly outside the box."""
+        x0, y0, x1, y1 = self._box_at(nodes.shape)
+        return np.bincount(nodes[y0:y1, x0:x1].ravel(), minlength=len(areas)) < areas / 2
 
     def radii(self, nodes: np.ndarray, areas: np.ndarray) -> np.ndarray:
         """Each node's distance from the centre of the box, in halves of its sides."""
@@ -70,7 +71,9 @@ class Seeds:
         return np.bincount(nodes.ravel(), np.sqrt(down[:, None] ** 2 + across**2).ravel()) / areas
 
     def _box_at(self, shape: tuple[int, ...]) -> Box:
-        x0, y0, x1, y1 = np.subtract(self.box or self.window, self.window[:2] * 2)
+        if self.box is None:
+            return 0, 0, shape[1], shape[0]
+        x0, y0, x1, y1 = np.subtract(self.box, self.window[:2] * 2)
         ys, xs = self._scaled(np.array([y0, y1 - 1]), np.array([x0, x1 - 1]), shape)
         return xs[0], ys[0], xs[1] + 1, ys[1] + 1
 

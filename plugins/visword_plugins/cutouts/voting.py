@@ -15,6 +15,7 @@ from visword_plugins.cutouts.superpixels import Superpixels
 from visword_plugins.graphs import MaxFlow, expand_labels
 from visword_plugins.union_find import components
 
+_NODES = 6  # for each further Gaussian; more Gaussians would learn a short stroke by heart
 _LEANING = 0.7  # from a box, the runs add from minus to plus this to the background's cost
 _SMALL = 0.2  # from a box, pieces under this share of the largest go, unless they hold a seed
 
@@ -60,7 +61,8 @@ class Voters:
         return tally[1] > tally[1].max() / 2 if cutout else tally.argmax(axis=0)
 
     def _first(self, moments: np.ndarray, sample: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        return first_mixture(moments, np.flatnonzero(sample if sample.any() else ~sample), self.gaussians, rng)
+        chosen = np.flatnonzero(sample if sample.any() else ~sample)
+        return first_mixture(moments, chosen, min(self.gaussians, 1 + len(chosen) // _NODES), rng)
 
     def _least_like_outside(
         self, moments: np.ndarray, samples: list[np.ndarray], seeds: np.ndarray, rng: np.random.Generator

@@ -115,7 +115,9 @@ class Cutout:
         graph = self._voters.graph
         seeded, boxed = seeds.of_nodes(graph.nodes, graph.areas), seeds.cutout and seeds.box is not None
         if boxed:
-            prior = box_prior(graph, seeded, seeds.radii(graph.nodes, graph.areas))
+            prior = box_prior(
+                graph, seeded, seeds.beyond(graph.nodes, graph.areas), seeds.radii(graph.nodes, graph.areas)
+            )
         else:
             prior = scribble_prior(graph, seeded, seeds.cutout)
         return self._voters.vote(seeded, prior, runs, self._seed, cutout=seeds.cutout, boxed=boxed)
