@@ -6,13 +6,13 @@ import sys
 
 from harness import catalog, peers
 from harness.blas import clear_overrides
-from harness.data import scene15
+from harness.data import data_set
 from harness.results import CannotRun, machine, table
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help="benchmarks or topics; all but accuracy if none")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="benchmarks or topics; all but the long ones if none")
     parser.add_argument("--list", action="store_true", help="list the benchmarks and stop")
     parser.add_argument("--here", action="store_true", help="use the current environment and install nothing")
     options = parser.parse_args()
@@ -22,7 +22,7 @@ def main() -> int:
         return 0
     try:
         chosen = catalog.select(options.names)
-        scene15()
+        data_set("")
         if not options.here:
             python = str(peers.install())
             os.execv(python, [python, __file__, "--here", *options.names])

@@ -8,8 +8,8 @@ from harness.results import CannotRun
 
 def data_set(name: str) -> Path:
     folder = Path(os.environ.get("VISWORD_DATA", ""), name).absolute()
-    if not folder.is_dir():
-        raise CannotRun(f"Set VISWORD_DATA to a folder that holds {name}/.")
+    if not (folder.is_dir() and os.environ.get("VISWORD_DATA")):
+        raise CannotRun(f"Set VISWORD_DATA to a folder that holds {f'{name}/' if name else 'the data sets'}.")
     return folder
 
 
