@@ -16,6 +16,7 @@ from visword_plugins.region_graph import distinct_pairs
 from visword_plugins.union_find import components
 
 _BINS = 13  # for each channel
+_ROUND = 0.85  # the share of the regions that choose a neighbour in one round
 
 
 class Regions(NamedTuple):
@@ -43,6 +44,22 @@ def united(regions: Regions, groups: np.ndarray) -> Regions:
     _add_rows(regions.histograms, groups, histograms)
     a, b = groups[regions.pairs[:, 0]], groups[regions.pairs[:, 1]]
     return Regions(histograms, distinct_pairs(a[a != b], b[a != b], len(histograms))[1])
+
+
+def thin_out(regions: Regions, count: int) -> tuple[Regions, np.ndarray]:
+    """At least `count` merged regions, and each old region's new number.
+
+    The first merges are many and hardly depend on each other. So they are made in rounds, in which the regions with
+    the cheapest edges all merge across them: several times as fast as one by one.
+    """
+    groups = np.arange(len(regions.histograms), dtype=np.int32)
+    while (total := len(regions.histograms)) > 1.5 * count:
+        costs, edges = np.full(total, np.inf, np.float32), np.zeros(total, np.int32)
+        _cheapest_edges(*regions, costs, edges)
+        chosen = np.argsort(costs, kind="stable")[: min(int(_ROUND * total), total - count)]
+        merged = components(total, regions.pairs[edges[chosen]])
+        regions, groups = united(regions, merged), merged[groups]
+    return regions, groups
 
 
 def merge_regions(regions: Regions, count: int) -> np.ndarray:
@@ -75,6 +92,15 @@ def _add_rows(rows: np.ndarray, groups: np.ndarray, sums: np.ndarray) -> None:
 
 
 @compiled
+def _cheapest_edges(histograms: np.ndarray, pairs: np.ndarray, costs: np.ndarray, edges: np.ndarray) -> None:
+    for edge in range(len(pairs)):
+        cost = _cost(histograms, pairs[edge, 0], pairs[edge, 1])
+        for region in (pairs[edge, 0], pairs[edge, 1]):
+            if cost < costs[region]:
+                costs[region], edges[region] = cost, edge
+
+
+@compiled
 def _merge(graph: Agglomeration, steps: int) -> None:
     histograms, ends = graph.regions, graph.ends
     for edge in range(len(ends)):
@@ -84,7 +110,7 @@ def _merge(graph: Agglomeration, steps: int) -> None:
             set_score(graph, edge, _cost(histograms, ends[edge, 0], ends[edge, 1]))
 
 
-@compiled
+@compiled(forceinline=True)
 def _cost(histograms: np.ndarray, a: int, b: int) -> float:
     m, n = histograms[a, -1], histograms[b, -1]
     per_m, per_n, total = np.float32(1) / m, np.float32(1) / n, np.float32(0)

@@ -7,7 +7,7 @@ import pytest
 
 import visword
 from clips import moving_square
-from visword_plugins.histogram_merging import Regions, histograms_of, merge_regions
+from visword_plugins.histogram_merging import Regions, histograms_of, merge_regions, thin_out
 from visword_plugins.segmenters import Supervoxel
 from visword_plugins.voting import voted
 from visword_plugins.voxel_graph import backward_flow, trusted_flow, voxel_graph
@@ -57,6 +57,15 @@ def test_merging_equals_the_naive_greedy_order():
         a, b = min((pair for pair in groups[pairs] if pair[0] != pair[1]), key=cost)
         groups[groups == b] = a
         assert np.array_equal(merge_regions(regions, count), visword.renumber(groups))
+
+
+def test_rounds_merge_like_regions_first_and_keep_the_counts():
+    kinds = np.repeat(np.arange(4), 25)
+    counts = np.eye(4)[kinds] * 10 + np.random.default_rng(0).random((100, 4))
+    histograms = np.column_stack([counts, counts.sum(axis=1)]).astype(np.float32)
+    regions, groups = thin_out(Regions(histograms, np.column_stack([range(99), range(1, 100)]).astype(np.int32)), 8)
+    assert 8 <= len(regions.histograms) == len(set(zip(groups, kinds, strict=True))) <= 12
+    assert regions.histograms[:, -1] == pytest.approx(np.bincount(groups, histograms[:, -1]))
 
 
 def test_the_vote_equals_its_formula():

@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from visword import DataError, Segmenter, parallel_map, param, warn
 from visword_plugins.colors import to_lab
 from visword_plugins.edge_merging import merge_edges
-from visword_plugins.histogram_merging import Regions, histograms_of, merge_regions, united
+from visword_plugins.histogram_merging import Regions, histograms_of, merge_regions, thin_out, united
 from visword_plugins.region_graph import distinct_pairs
 from visword_plugins.spool import Spool, Ticket
 from visword_plugins.union_find import components
@@ -26,6 +27,7 @@ from visword_plugins.voxel_graph import backward_flow, crossing_edges, own_motio
 
 MAX_VOXELS = 20_000_000  # in a chunk, whose graph takes about 130 bytes a voxel
 _SIDE_BY_SIDE = 4  # chunks
+_NOISE = 8.0  # in L*a*b* units: smaller steps between neighbours are smoothed before the graph is built
 _COLOR_RANGES = [(0.0, 100.0), (-50.0, 50.0), (-50.0, 50.0)]
 _MOTION_RANGES = [(-6.0, 6.0)] * 2  # roots of pixels a frame
 
@@ -105,13 +107,13 @@ class Supervoxel(Segmenter):
             flow = backward_flow(lab)
             parts.append((own_motion(flow), _MOTION_RANGES))
             steering = trusted_flow(lab, flow)
-        pairs, weights = voxel_graph(lab, steering)
+        pairs, weights = voxel_graph(np.stack([cv2.bilateralFilter(each, 3, _NOISE, 2) for each in lab]), steering)
         flat = merge_edges(lab.size // 3, pairs, weights, self.scale, self.min_size)
         histograms = histograms_of(flat, *parts)
         regions = Regions(histograms, distinct_pairs(*crossing_edges(flat, pairs), len(histograms))[1])
-        groups = merge_regions(regions, self._kept)
+        regions, groups = thin_out(regions, self._kept)
         labels = _tidied(groups.take(flat).reshape(lab.shape[:3]), lab, shared)
-        return _Chunk(united(regions, groups), labels[0].flatten(), labels[-1].flatten(), spool.put(labels[shared:]))
+        return _Chunk(regions, labels[0].flatten(), labels[-1].flatten(), spool.put(labels[shared:]))
 
 
 def _tidied(labels: np.ndarray, lab: np.ndarray, shared: int) -> np.ndarray:
