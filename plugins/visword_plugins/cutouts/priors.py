@@ -15,7 +15,8 @@ from visword_plugins.cutouts.superpixels import Superpixels
 
 _FAR = 1e30
 _SCRIBBLES, _BOX, _CENTRE, _OFFSET = 5.0, 2.0, 0.5, 0.8
-_BORDER = 0.3  # the image's border counts as a background stroke this far away, as a share of the strokes' distance
+_BORDER = 0.15  # the image's border counts as a background stroke this far away, as a share of the strokes' distance
+_FADE = 0.5  # in a box, a stroke's distances grow by this many mean lengths an edge, so that a dab acts nearby
 _LEAN = 0.3  # towards the object, in a cut-out from scribbles
 
 
@@ -41,15 +42,14 @@ def scribble_prior(graph: Superpixels, seeded: np.ndarray, cutout: bool) -> Prio
 
 def box_prior(graph: Superpixels, seeded: np.ndarray, beyond: np.ndarray, radii: np.ndarray) -> Prior:
     """`beyond` is true outside the box, where the nodes are among the background's seeds. `radii` holds each r."""
-    distances = [_distances(graph, each) for each in (seeded[0] & ~beyond, seeded[1], beyond | graph.border)]
-    inside, outside = ~seeded[0], np.minimum(distances[0], distances[2])
+    fading = graph._replace(lengths=graph.lengths + _FADE * graph.lengths.sum() / max(len(graph.lengths), 1))
+    strokes = _distances(fading, seeded[0] & ~beyond), _distances(fading, seeded[1])
+    inside, outside = ~seeded[0], _distances(graph, beyond | graph.border)
     depth = np.minimum(outside / (np.quantile(outside[inside] if inside.any() else 0, 0.9) + 1e-9), 1)
     # A stroke claims what is nearer to it than to the other hints. It says nothing about the parts far from it.
-    rivals = np.minimum(distances[1], distances[2]), outside
-    claims = [
-        np.maximum((rival - own) / (rival + own + 1e-9), 0) for own, rival in zip(distances, rivals, strict=False)
-    ]
-    costs = _SCRIBBLES * np.array(claims[::-1])
+    rivals = np.minimum(strokes[::-1], outside)
+    claims = np.maximum((rivals - strokes) / (rivals + strokes + 1e-9), 0)
+    costs = _SCRIBBLES * claims[::-1]
     costs[0] += _BOX * depth - _CENTRE * radii - _OFFSET
     background = (seeded[0] if beyond.any() else seeded[0] | graph.border) | (claims[0] > 0.5)
     return Prior(costs, [background, inside & (claims[0] <= 0.5)])
