@@ -139,7 +139,8 @@ def _is_same(status: os.stat_result, path: AnyPath) -> bool:
 def writing(path: AnyPath, *, text: bool = False) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` once the block ends well, and vanishes otherwise."""
     target = Path(os.path.realpath(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
+    if not any(re.fullmatch(TEMPORARY, name) for name in target.parts):  # a discarded scratch folder stays gone
+        target.parent.mkdir(parents=True, exist_ok=True)
     temporary = target.with_name(f".visword-{secrets.token_hex(6)}.part")
     options: dict[str, Any] = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""} if text else {}
     _unfinished.add(temporary)

@@ -12,6 +12,7 @@ _UNEXPLAINED = 0.3  # the share of the change that trusted flow may leave
 # Distances are rounded up to this many steps a unit. Equal edges are then visited in the order of memory, which is
 # much faster than at random.
 _STEPS = np.float32(4)
+_ALMOST_ONE = np.float32(0.99)  # rounding errors in a flat area stay zero
 
 
 def backward_flow(lab: np.ndarray) -> np.ndarray:
@@ -76,7 +77,7 @@ def voxel_graph(lab: np.ndarray, flow: np.ndarray) -> tuple[np.ndarray, np.ndarr
                         for c in range(3):
                             total += (colors[np.uint64(here), c] - colors[np.uint64(there), c]) ** 2
                         pairs[np.uint64(count), 0], pairs[np.uint64(count), 1] = there, here
-                        weights[np.uint64(count)] = np.ceil(np.sqrt(total) * _STEPS) / _STEPS
+                        weights[np.uint64(count)] = np.floor(np.sqrt(total) * _STEPS + _ALMOST_ONE) / _STEPS
                         count += 1
                 here += 1
     return pairs[:count], weights[:count]

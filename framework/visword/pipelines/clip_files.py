@@ -75,6 +75,7 @@ def write_clip(
     check_clip(stem, overlay=overlay, force=force)
     with scratch_folder(stem) as scratch:
         folder, film = scratch / "labels", scratch / "overlay.mp4"
+        folder.mkdir()
         frames, regions = _write_frames(results, folder, film if overlay else None, rate)
         check_clip(stem, overlay=overlay, force=force)  # the work may have taken long
         replace_folder(folder, stem)
