@@ -83,7 +83,9 @@ def _measured(cut: Callable[[_Case], np.ndarray], measure: str, turns: int = 1) 
 
 
 def _quality(results: list[np.ndarray], cases: list[_Case], measure: str) -> str:
-    scores = [visword.score_cutout(r, case.truth, case.box)[measure] for r, case in zip(results, cases, strict=True)]
+    scores = [
+        visword.score_cutout(r, case.truth, box=case.box)[measure] for r, case in zip(results, cases, strict=True)
+    ]
     return f"{measure} " + ", ".join(f"{name} {np.mean(scores[half]):.4f}" for name, half in HALVES.items())
 
 

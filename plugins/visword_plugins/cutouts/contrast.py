@@ -51,7 +51,7 @@ def _list_edges(
                 if here[x] != there[x]:
                     square = 0
                     for c in range(3):
-                        square += (np.int32(ours[x, c]) - np.int32(theirs[x, c])) ** 2
+                        square += int((np.int32(ours[x, c]) - np.int32(theirs[x, c])) ** 2)
                     # The bound keeps the weights clear of denormal numbers, which are slow.
                     first[count], second[count], exponents[count] = here[x], there[x], max(-gain * square - slant, -30)
                     count += 1

@@ -48,7 +48,7 @@ class Voters:
                 costs[0] += _LEANING * (2 * run + 1 - runs) / max(runs - 1, 1)
                 samples = self._least_like_outside(moments, samples, seeded[1], rng)
             mixtures = [self._first(moments, sample, rng) for sample in samples]
-            labels = None
+            labels = np.empty(0)
             for left in reversed(range(self.rounds)):
                 before, labels = labels, self._cut(mixtures, moments, self.strength * costs, seeded)
                 if cutout and self.strength:

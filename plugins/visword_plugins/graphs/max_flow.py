@@ -69,8 +69,8 @@ def _link(
     for e in range(len(pairs)):
         starts[np.uint32(pairs[e, 0] + 2)] += 1
         starts[np.uint32(pairs[e, 1] + 2)] += 1
-    for i in range(2, len(starts)):
-        starts[i] += starts[i - 1]
+    for node in range(2, len(starts)):
+        starts[node] += starts[node - 1]
     for e in range(len(pairs)):
         i, j = np.uint32(pairs[e, 0]), np.uint32(pairs[e, 1])
         there = starts[i + 1]
