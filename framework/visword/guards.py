@@ -36,7 +36,8 @@ def sample(vocabulary: Any, X: Any) -> tuple[np.ndarray]:
     (X,) = training_rows(vocabulary, X)
     if len(X) < vocabulary.words:
         raise DataError(
-            f"The vocabulary asks for {vocabulary.words:,} words, but n_samples = {len(X):,} descriptors are too few."
+            f"The vocabulary asks for {vocabulary.words:,} words, but there are only {len(X):,} descriptors "
+            f"(n_samples = {len(X)})."
         )
     return (X,)
 

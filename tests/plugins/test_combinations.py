@@ -56,7 +56,7 @@ def works(**settings):
 
 
 def vocabulary(name):
-    return name and {"name": name, "words": 6}
+    return name and {"name": name, "words": 6} | ({"rounds": 3} if name in ("dictionary", "spams") else {})
 
 
 @pytest.mark.parametrize(("detector", "descriptor"), list(product(names("detector"), names("descriptor"))))

@@ -1,8 +1,8 @@
 """JPEG files.
 
 An ordinary file takes a short walk over its header and one call that decodes straight into an array with
-the GIL released, so threads scale and Pillow is not even imported. Pillow takes the rest: CMYK, decoding
-at a reduced scale, and files without an end marker, which only its decoder tells from truncated ones.
+the GIL released, so threads scale and Pillow is not even imported. OpenCV decodes at a reduced scale. Pillow takes
+the rest: CMYK, and files without an end marker, which only its decoder tells from truncated ones.
 """
 
 import struct
@@ -31,6 +31,8 @@ def read_jpeg(data: bytes, *, header_only: bool, max_side: int | None) -> Stored
         import imagecodecs
 
         stored.samples = imagecodecs.jpeg8_decode(data)
+    elif whole and components in (1, 3):
+        stored.samples = _decode_reduced(data, components, reduction)
     elif bits != 8 and not whole:
         raise Unreadable(TRUNCATED)
     else:
@@ -60,6 +62,18 @@ def _read_header(data: bytes) -> tuple[tuple[int, ...], int, int]:
     if frame is None:
         raise Unreadable("the file is damaged: its JPEG header gives no size")
     return frame, orientation or 1, at
+
+
+def _decode_reduced(data: bytes, components: int, reduction: int) -> np.ndarray:
+    """At a half, a quarter or an eighth of the size. Pillow would apply its own limit on pixels."""
+    import cv2
+
+    factor = next(factor for factor in (8, 4, 2) if factor <= reduction)
+    flags = getattr(cv2, f"IMREAD_REDUCED_{'GRAYSCALE' if components == 1 else 'COLOR'}_{factor}")
+    samples = cv2.imdecode(np.frombuffer(data, np.uint8), flags | cv2.IMREAD_IGNORE_ORIENTATION)
+    if samples is None:
+        raise Unreadable("the file is damaged, or uses an unsupported variant of JPEG")
+    return samples if components == 1 else cv2.cvtColor(samples, cv2.COLOR_BGR2RGB)
 
 
 def _decode_with_pillow(data: bytes, reduction: int) -> np.ndarray:
