@@ -8,7 +8,8 @@ channels:
     descriptor: {name: color, cells: 1}
     coder: identity
     pooler: avg
-    normalize: [standardize]
+    # Strokes on even areas vary so little that, without a floor, every edge would be unlike all classes.
+    normalize: [{name: standardize, floor: 0.03}]
   # Its texture.
   - detector: {name: grid, step: 4, sizes: [12]}
     descriptor: {name: lbp, radii: [2, 4], patterns: invariant_uniform}
@@ -20,13 +21,13 @@ channels:
     descriptor: {name: color, cells: 1}
     coder: identity
     pooler: avg
-    normalize: [standardize]
+    normalize: [{name: standardize, floor: 0.05}]
   # The directions of the edges around it.
   - detector: {name: grid, step: 4, sizes: [24]}
     descriptor: {name: hog, cells: 1, orientations: 8}
     coder: identity
     pooler: avg
-    normalize: [standardize]
+    normalize: [{name: standardize, floor: 0.1}]
 weights: [3, 3, 1, 1]
 kernel: rbf
 # The examples already favour rare classes; weighing them too would spread those classes over the image.

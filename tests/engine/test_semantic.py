@@ -82,6 +82,17 @@ def test_one_pixel_of_each_class_is_enough_also_in_a_large_image(side):
     assert np.mean(small().fit([image], [dots]).segment(IMAGE).labels == MASK) > 0.9
 
 
+def test_strokes_far_from_an_edge_label_up_to_it():
+    disc = np.hypot(*np.ogrid[-40:50, -40:100]) <= 20
+    image, strokes = (
+        np.where(disc[..., None], [220, 170, 40], [90, 80, 110]).astype(np.uint8),
+        np.zeros(disc.shape, int),
+    )
+    strokes[39:42, 32:48], strokes[10:80, 100:103] = 1, 2
+    labels = visword.from_recipe("semantic").fit([image], [strokes]).segment(image).labels
+    assert np.count_nonzero((labels == 1) != disc) < 0.02 * disc.sum()
+
+
 def test_a_class_that_wins_no_region_is_cut_out():
     regions, labels = label_regions(np.array([[0, 0, 0, 0, 1, 1]]), np.array([[1, 1, 2, 0, 0, 0]]))
     assert labels[regions].tolist() == [[1, 1, 2, 1, 0, 0]]

@@ -42,6 +42,11 @@ def test_standardize_with_a_constant_column():
     )
 
 
+def test_standardize_with_a_floor():
+    X = np.array([[-2, -0.01], [2, 0.01]])
+    np.testing.assert_allclose(Standardize(floor=0.1).fit(X).transform(X), [[-1, -0.1], [1, 0.1]], rtol=1e-5)
+
+
 def test_resize_averages_keeps_the_aspect_and_enlarges_on_request():
     image = np.tile(np.array([[0, 200]], np.uint8), (20, 20))
     assert np.array_equal(Resize(max_side=20).apply(image), np.full((10, 20), 100))

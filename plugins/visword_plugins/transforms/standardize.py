@@ -1,4 +1,4 @@
-"""(x − mean) / deviation, column by column."""
+"""(x − mean) / max(deviation, floor), column by column."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -13,6 +13,7 @@ class Standardize(Transform):
     """Give each column unit variance on the training rows. Constant columns are not scaled."""
 
     center: bool = param(True, "Subtract the mean. The result then has negative values.")
+    floor: float = param(0.0, "The least deviation to divide by, so that mere noise is not blown up.", ge=0, le=1e12)
 
     def check(self, given: Traits) -> Traits:
         if given.sparse:
@@ -24,6 +25,7 @@ class Standardize(Transform):
             raise RecipeError(_TOO_WIDE)
         X = as_matrix(X)
         mean, deviation = X.mean(axis=0, dtype=np.float64), X.std(axis=0, dtype=np.float64)
+        deviation = np.maximum(deviation, self.floor)
         self.mean_ = (mean * self.center).astype(np.float32)
         self.scale_ = np.where(deviation > 1e-6 * np.abs(mean), deviation, 1).astype(np.float32)
         return self
