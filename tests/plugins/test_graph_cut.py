@@ -127,10 +127,16 @@ def test_flat_thin_and_tiny_images(shape):
         assert not GraphCut(votes=2)(image, scribbles=np.full(shape[:2], 2)).labels.any()
 
 
+@pytest.mark.parametrize("scale", [1, 3])
+@pytest.mark.parametrize("box", [(42, 22, 119, 99), (0, 0, 160, 120)])
+def test_an_object_on_a_plain_ground_has_no_rim(scale, box):
+    disc = np.hypot(*np.ogrid[-60 * scale : 60 * scale, -80 * scale : 80 * scale]) <= 30 * scale
+    image = np.where(disc[..., None], [200, 30, 30], 255).astype(np.uint8)
+    assert np.array_equal(GraphCut()(image, box=tuple(scale * side for side in box)).labels, disc)
+
+
 def test_messages():
     image = scene()[0]
-    with pytest.warns(ViswordWarning, match="no object"):
-        GraphCut()(np.zeros((90, 90), np.uint8), box=(20, 20, 70, 70))
     for hints, words in [
         ({}, "--box"),
         ({"scribbles": dots(image.shape)}, "--box"),

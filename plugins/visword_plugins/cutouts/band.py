@@ -14,6 +14,7 @@ from visword_plugins.cutouts.superpixels import Superpixels
 from visword_plugins.graphs import expand_labels
 
 _REACH = 2  # of the band on each side of the edge, in pixels of each step
+_TRIES, _SETTLED = 3, 0.1  # the first step is repeated until less than this share of its band changes
 _GAUSSIANS = 8
 _STEP = 3.0  # the largest enlargement at once
 _CELLS = 3_000_000  # a band with more pixels times labels is cut in strips, to bound the memory
@@ -50,9 +51,18 @@ def enlarge_cut(
         each = np.array([costs_of(mixture, terms) for mixture in mixtures])
         return np.minimum(each - each.min(axis=0), CLIP).T
 
-    for level in levels:
+    # A superpixel is wider than the band, so a rim of wrong ones takes several cuts.
+    for _ in range(_TRIES):
+        before, labels = labels, _recut(labels, levels[0], seeds.at(labels.shape), costs, smoothness)
+        if np.count_nonzero(labels != before) <= _SETTLED * np.count_nonzero(_near_edges(before)):
+            break
+    for level in levels[1:]:
         labels = _recut(labels, level, seeds.at(level.shape), costs, smoothness)
     return labels
+
+
+def _near_edges(labels: np.ndarray) -> np.ndarray:
+    return cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2 * _REACH + 1,) * 2, np.uint8)) > 0
 
 
 def _recut(
@@ -65,7 +75,7 @@ def _recut(
     """uint8 labels for `image`, free within _REACH of the edge of the coarser `labels`. A seed k fixes label k − 1."""
     labels = np.array(resample(labels, image.shape), order="C")
     np.subtract(seeds, 1, out=labels, where=seeds > 0)
-    band = (cv2.morphologyEx(labels, cv2.MORPH_GRADIENT, np.ones((2 * _REACH + 1,) * 2, np.uint8)) > 0) & (seeds == 0)
+    band = _near_edges(labels) & (seeds == 0)
     count, mean_square = int(labels.max()) + 1, mean_square_step(image)
     places = np.flatnonzero(band)
     for start in range(0, len(places), _CELLS // (count + 2)):

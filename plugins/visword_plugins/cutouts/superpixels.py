@@ -51,6 +51,6 @@ def superpixels(image: np.ndarray, regions: int) -> Superpixels:
 
 
 def _texture(image: np.ndarray) -> np.ndarray:
-    """The logarithm of the local mean of |Laplacian|."""
+    """The logarithm of the local mean of |Laplacian|. The median keeps a lone edge from counting as texture."""
     detail = np.abs(cv2.Laplacian(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), cv2.CV_32F))
-    return np.log(cv2.GaussianBlur(detail, (0, 0), 1.5) + 2)
+    return np.log(np.minimum(cv2.GaussianBlur(detail, (0, 0), 1.5), 2 * cv2.medianBlur(detail, 5)) + 2)
