@@ -112,6 +112,14 @@ def test_later_strokes_paint_over_earlier_ones(recipe):
     assert cut.segmentation is second
 
 
+@pytest.mark.parametrize("method", ["segment", "cutout"])
+@pytest.mark.parametrize("recipe", ["grabcut", "matting"])
+def test_an_empty_cutout_is_mentioned_once(recipe, method):
+    with pytest.warns(visword.ViswordWarning, match="no object") as said:
+        getattr(visword.from_recipe(recipe), method)(np.zeros((50, 60), np.uint8), box=(10, 10, 40, 40))
+    assert len(said) == 1
+
+
 def test_the_kit_gives_hints_and_clips():
     class Halo(Echo):
         def segment(self, image, trimap=None):

@@ -6,7 +6,7 @@ from typing import Any
 
 from visword.cli.opening import open_either
 from visword.cli.terminal import say, show, show_json
-from visword.errors import DataError, ImageError, RecipeError, ViswordError, warn
+from visword.errors import DataError, ImageError, RecipeError, ViswordError
 from visword.parallel import parallel_map
 from visword.pipelines.hint_files import HintFiles
 from visword.pipelines.region_files import EXTRAS, check_files, distinct_stems, find_originals, write_files
@@ -42,8 +42,6 @@ def segment(args: Namespace) -> int:
             raise
         except ViswordError as error:
             return f"{path}: {error}"
-        if found.numbered and not found.labels.any():
-            warn(f"{path}: no object was found. Mark it with strokes, or draw the box closer.")
         return {"path": path, "regions": found.count, "files": write_files(found, stems[path], extras)}
 
     done = []
@@ -56,7 +54,7 @@ def segment(args: Namespace) -> int:
         raise DataError("No image could be segmented, so nothing was written.")
     if args.json:
         show_json(done)
-    elif pipeline.segmenter.numbered:
+    elif pipeline.segmenter.numbered or pipeline.task == "semantic":
         show(f"Segmented {counted(len(done), 'image')}. Wrote the results to {args.output}")
     else:
         regions = counted(sum(result["regions"] for result in done), "region")

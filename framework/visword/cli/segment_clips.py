@@ -13,12 +13,12 @@ from visword.progress import track
 from visword.readers.clips import Clip
 from visword.readers.listing import counted
 
-_FOR_IMAGES = ("boundaries", "mean_colors", "table", "cutout", "box", "boxes", "scribbles", "trimap")
+_FOR_IMAGES = ("boundaries", "mean_colors", "table", "cutout", "box", "scribbles", "trimap")
 
 
 def segment_clips(pipeline: SegmentationPipeline, args: Namespace) -> int:
     for name in _FOR_IMAGES:
-        if getattr(args, name, None):
+        if getattr(args, name):
             raise ViswordError(f"--{name.replace('_', '-')} is for single images, and {args.recipe} divides clips.")
     paths = find_clips(args.images)
     # A folder's stem is its whole name, dots and all.

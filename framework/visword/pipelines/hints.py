@@ -155,7 +155,7 @@ def _needs_scaling(hint: np.ndarray, source: Source, shape: Shape) -> bool:
     sizes = f"it is {size_text(hint.shape)} and the upright image {size_text(shape)}"
     # Each side of the smaller one may have been rounded.
     if abs(w * height - h * width) > max(w, h, width, height) or (w, h) == (height, width):
-        turned = "; was it saved on its side?" if (w > h) != (width > height) else ", which are other proportions"
+        turned = "; was it saved on its side?" if (w - h) * (width - height) < 0 else ", which are other proportions"
         raise ImageError(name_of(source), sizes + turned)
     warn(f"{name_of(source)}: {sizes}, so it is scaled.")
     return True

@@ -8,7 +8,7 @@ import numpy as np
 
 from visword.components import param, takes
 from visword.contracts import Segmenter
-from visword.errors import RecipeError
+from visword.errors import RecipeError, warn
 from visword.labels import renumber
 from visword.parallel import use_jobs
 from visword.pipelines.base import Pipeline
@@ -16,7 +16,7 @@ from visword.pipelines.cutouts import Cutout
 from visword.pipelines.hints import Hints, read_hints, resize_smoothly
 from visword.pixels import to_float, to_uint8
 from visword.progress import timed
-from visword.readers.images import Source, read_picture
+from visword.readers.images import Source, name_of, read_picture
 from visword.segmentations import Segmentation
 
 if TYPE_CHECKING:
@@ -52,7 +52,9 @@ class SegmentationPipeline(Pipeline):
         with use_jobs(self.jobs):
             images = stages._images(image)
             hints = timed("hints", read_hints, images[0], box, scribbles, trimap, colors)
-            return stages._segmented(images, hints, foreground)
+            found = stages._segmented(images, hints, foreground)
+        _mention_if_empty(found, image)
+        return found
 
     def cutout(
         self,
@@ -69,7 +71,9 @@ class SegmentationPipeline(Pipeline):
         stages.check_hints(box=box, scribbles=True, trimap=trimap)
         with use_jobs(self.jobs):
             images = stages._images(image)
-            return Cutout(stages, images, read_hints(images[0], box, scribbles, trimap, colors), colors, foreground)
+            cut = Cutout(stages, images, read_hints(images[0], box, scribbles, trimap, colors), colors, foreground)
+        _mention_if_empty(cut.segmentation, image)
+        return cut
 
     def segment_video(self, source: "ClipSource | Clip") -> Iterator[Segmentation]:
         """One result for each frame of a video file, a folder of frames, or an array or list of frames.
@@ -128,6 +132,11 @@ class SegmentationPipeline(Pipeline):
             labels = (alpha > 0.5).astype(np.int32)
         hierarchy = None if found.hierarchy is None else replace(found.hierarchy, leaves=restored)
         return replace(found, labels=labels, hierarchy=hierarchy, image=images[0], alpha=alpha)
+
+
+def _mention_if_empty(found: Segmentation, image: Source) -> None:
+    if found.numbered and not found.labels.any():
+        warn(f"{name_of(image)}: no object was found. Mark it with strokes, or draw the box closer.")
 
 
 def _own_colors(foreground: np.ndarray | None, changed: np.ndarray, image: np.ndarray) -> np.ndarray | None:

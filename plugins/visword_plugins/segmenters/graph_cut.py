@@ -10,7 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from visword import DataError, Segmenter, param, to_rgb, to_uint8, warn
+from visword import DataError, Segmenter, param, to_rgb, to_uint8
 from visword_plugins.cutouts.band import enlarge_cut, pyramid
 from visword_plugins.cutouts.priors import box_prior, scribble_prior
 from visword_plugins.cutouts.seeds import Box, Seeds
@@ -89,8 +89,6 @@ class Cutout:
 
         graph, found = self._voters.graph, self._vote(seeds, runs).astype(np.uint8)
         cut = enlarge_cut(found, graph, self._levels, seeds, settings.smoothness, self._seed)
-        if seeds.cutout and not cut.any():
-            warn("graph_cut found no object. Draw a stroke on it, or a tighter box around it.")
         self.labels = np.full(strokes.shape, seeds.names[0])
         self.labels[y0:y1, x0:x1] = seeds.names.take(cut)
         return self.labels
