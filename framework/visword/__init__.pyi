@@ -59,8 +59,8 @@ from .parallel import parallel_map as parallel_map
 from .parallel import use_jobs as use_jobs
 from .pipelines.chain import Channel as Channel
 from .pipelines.classification import ClassificationPipeline as ClassificationPipeline
-from .pipelines.cutouts import Cutout as Cutout
 from .pipelines.clip_files import write_clip as write_clip
+from .pipelines.cutouts import Cutout as Cutout
 from .pipelines.descriptions import Description as Description
 from .pipelines.encoding import EncodingPipeline as EncodingPipeline
 from .pipelines.predictions import GroupPrediction as GroupPrediction

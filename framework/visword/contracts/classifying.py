@@ -3,7 +3,7 @@
 import copy
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -14,9 +14,6 @@ from visword.dots import dot_products
 from visword.errors import RecipeError
 from visword.matrices import Matrix, as_matrix
 from visword.rows import as_labels
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(kw_only=True)

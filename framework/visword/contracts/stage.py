@@ -3,16 +3,13 @@
 import inspect
 from abc import ABC
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from visword.errors import RecipeError
 from visword.estimators import Estimator
 from visword.locking import serialize
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
