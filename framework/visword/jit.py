@@ -3,13 +3,13 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast, overload
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, NullCache
 from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -32,11 +32,28 @@ def compiled(function: F | None = None, /, **options: Any) -> F | Callable[[F], 
     def decorate(function: F) -> F:
         settings = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", **options}
         dispatcher = numba.njit(**settings)(function)
-        with suppress(RuntimeError):  # numba's word for "no writable cache folder"
-            dispatcher._cache = _Cache(function)
+        dispatcher._cache = _LateCache(function)
         return cast(F, dispatcher)
 
     return decorate if function is None else decorate(function)
+
+
+class _LateCache:
+    """Opening a cache tries its folder with a write. Most functions that a run imports are never called."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    @cached_property
+    def _opened(self) -> Any:
+        with suppress(RuntimeError):  # numba's word for "no writable cache folder"
+            return _Cache(self._function)
+        return NullCache()
+
+    def __getattr__(self, name: str) -> Any:
+        if name[0] == "_":
+            raise AttributeError(name)
+        return getattr(self._opened, name)
 
 
 class _Cache(FunctionCache):

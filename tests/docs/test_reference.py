@@ -116,7 +116,8 @@ def test_a_new_task_enters_the_schema_and_the_reference(monkeypatch):
 
         detector: visword.Detector = visword.param(doc="What to count.")
 
-    monkeypatch.setitem(TASKS, "counting", Counting)
+    monkeypatch.setattr(visword, "Counting", Counting, raising=False)
+    monkeypatch.setitem(TASKS, "counting", "visword:Counting")
     validator = Draft7Validator(recipe_schema())
     assert validator.is_valid({"task": "counting", "detector": "dog"})
     assert not validator.is_valid({"task": "counting", "detector": "vq"})

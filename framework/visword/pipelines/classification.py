@@ -2,8 +2,9 @@
 
 import copy
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from visword.components import call, learned, param
 from visword.contracts import Classifier, DotProduct, Kernel, decision_values
 from visword.errors import DataError, ModelError, RecipeError, UnusedStage, warn
 from visword.matrices import Matrix, is_sparse, stack_rows
-from visword.parallel import use_jobs
+from visword.parallel import parallel_map, use_jobs
 from visword.pipelines.calibration import Calibration, TrainingGram, calibrate
 from visword.pipelines.chain import fitting
 from visword.pipelines.class_scores import scores_of
@@ -218,12 +219,15 @@ class ClassificationPipeline(EncodingPipeline):
         unfitted, gram = copy.deepcopy(self.classifier), TrainingGram(kernel, vectors)
         fit_classifier(gram)
         self.classifier.with_kernel(kernel)
-        self.calibration_ = timed("trust", calibrate, self.classifier, unfitted, gram, training, self.seed)
-        self.territory_ = timed("trust", fit_territory, vectors, training.numbers, training.group_numbers, self.seed)
+        linear = isinstance(kernel, DotProduct) or kernel.is_linear
+        steps: list[Callable[[], Any]] = [
+            partial(calibrate, self.classifier, unfitted, gram, training, self.seed),
+            partial(fit_territory, vectors, training.numbers, training.group_numbers, self.seed),
+            partial(keep_souvenirs, vectors, training, linear=linear, seed=self.seed),
+        ]
+        self.calibration_, self.territory_, self.souvenirs_ = parallel_map(partial(timed, "trust"), steps)
         looks = [look for info in training.images.infos if (look := training.images.store.looks.get(info.digest))]
         self.looks_ = UsualLooks.of(looks) if looks else None
-        linear = isinstance(kernel, DotProduct) or kernel.is_linear
-        self.souvenirs_ = timed("trust", keep_souvenirs, vectors, training, linear=linear, seed=self.seed)
 
 
 def fingerprints(names: Iterable[Any]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The pipeline that a recipe or a model file stands for."""
 
 import copy
+import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,24 +9,16 @@ from visword.components import parameters
 from visword.errors import RecipeError, UnusedStage, suggest
 from visword.outputs import AnyPath
 from visword.pipelines.base import Pipeline
-from visword.pipelines.classification import ClassificationPipeline
-from visword.pipelines.encoding import EncodingPipeline
 from visword.pipelines.modelfile import read_model
-from visword.pipelines.retrieval import RetrievalPipeline
-from visword.pipelines.segmentation import SegmentationPipeline
-from visword.pipelines.semantic import SemanticPipeline
 from visword.pipelines.souvenirs import from_file
 from visword.recipes.building import Packages, build
 from visword.recipes.documents import Recipe, RecipeSource, open_recipe
 
-_PIPELINES: list[type[Pipeline]] = [
-    ClassificationPipeline,
-    EncodingPipeline,
-    RetrievalPipeline,
-    SegmentationPipeline,
-    SemanticPipeline,
-]
-TASKS = {cls.task: cls for cls in _PIPELINES}
+#: Each task's class in the module of that name. A run imports only its own.
+TASKS = {
+    task: f"visword.pipelines.{task}:{task.title()}Pipeline"
+    for task in ("classification", "encoding", "retrieval", "segmentation", "semantic")
+}
 
 #: What may change in a model: how images are read, where they are looked at, and how classes are smoothed.
 #: Its learned state depends on the meaning of everything else.
@@ -59,20 +52,24 @@ def load(path: AnyPath, overrides: Mapping[str, Any] | None = None, *, jobs: int
     return model
 
 
+def task_class(task: str) -> type[Pipeline]:
+    return pkgutil.resolve_name(TASKS[task])
+
+
 def assemble(recipe: Recipe, packages: Packages | None = None) -> Pipeline:
     with recipe.locating_errors():
         data = copy.copy(recipe.data)
         task = data.pop("task", "classification")
         if not isinstance(task, str) or task not in TASKS:
             raise RecipeError(f"unknown task '{task}'. {suggest(task, TASKS)}", ("task",))
-        fields = parameters(TASKS[task])
+        fields = parameters(task_class(task))
         for key in data.keys() - fields.keys():
             if key not in recipe.leftovers:
                 raise RecipeError(f"unknown setting. {suggest(key, [*fields, 'task', 'extends'])}", (key,))
             del data[key]
         while True:
             try:
-                return build(TASKS[task], data, packages)
+                return build(task_class(task), data, packages)
             except UnusedStage as error:
                 if error.key[0] not in recipe.leftovers:
                     raise

@@ -7,7 +7,7 @@ from typing import Any
 from visword.components import Component, Parameter, parameters
 from visword.contracts import KINDS
 from visword.pipelines.classification import ClassificationPipeline
-from visword.pipelines.tasks import TASKS
+from visword.pipelines.tasks import TASKS, task_class
 from visword.recipes.documents import open_recipe
 from visword.reference.descriptions import (
     PARAMETER_COLUMNS,
@@ -54,9 +54,9 @@ def _settings() -> Iterator[str]:
     """The top-level keys under the tasks that take them, and then the groups of settings inside them."""
     shared: dict[tuple[str, ...], dict[str, Parameter]] = {}
     groups: dict[str, type[Component]] = {}
-    for cls in TASKS.values():
+    for cls in map(task_class, TASKS):
         for name, parameter in parameters(cls).items():
-            tasks = tuple(task for task, other in TASKS.items() if parameters(other).get(name) == parameter)
+            tasks = tuple(task for task in TASKS if parameters(task_class(task)).get(name) == parameter)
             shared.setdefault(tasks, {})[name] = parameter
             if (parts := part_type(parameter.type)) and not parts[0].kind:
                 groups[name] = parts[0]

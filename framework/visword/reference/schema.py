@@ -14,7 +14,7 @@ import msgspec
 from visword.components import Component, Parameter, parameters
 from visword.contracts import KINDS, Vocabulary
 from visword.pipelines.classification import ClassificationPipeline
-from visword.pipelines.tasks import TASKS
+from visword.pipelines.tasks import TASKS, task_class
 from visword.recipes.building import to_data
 from visword.reference.descriptions import description, usable
 from visword.registry import Entry, registry
@@ -33,7 +33,7 @@ def recipe_schema() -> Schema:
         components = {f"{kind}.{i}": entry for i, entry in enumerate(usable(registry().entries(kind)))}
         definitions[kind] = _kind(components)
         definitions |= {key: _settings(entry.load(), "name") for key, entry in components.items()}
-    for task, cls in TASKS.items():
+    for task, cls in zip(TASKS, map(task_class, TASKS), strict=True):
         inherits = {"if": {"required": ["extends"]}, "else": _complete(cls)}
         definitions[f"task.{task}"] = _settings(cls, "task", "extends") | inherits
     default = ClassificationPipeline.task

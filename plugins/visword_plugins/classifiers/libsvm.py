@@ -3,6 +3,7 @@
 import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +16,7 @@ _EXTENSION = "sklearn.svm._libsvm"
 
 class Solver:
     def __init__(self) -> None:
-        self._libsvm = _extension_alone() or import_module(_EXTENSION)
+        self._libsvm = _extension()
         self._libsvm.set_verbosity_wrap(0)
 
     def solve(self, gram: np.ndarray, positive: np.ndarray, costs: np.ndarray) -> np.ndarray:
@@ -28,6 +29,11 @@ class Solver:
         solution = np.zeros(len(gram) + 1)
         solution[support], solution[-1] = coefficients[0], intercept[0]
         return solution
+
+
+@cache
+def _extension() -> ModuleType:
+    return _extension_alone() or import_module(_EXTENSION)
 
 
 def _extension_alone() -> ModuleType | None:
