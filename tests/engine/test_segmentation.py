@@ -151,3 +151,12 @@ def test_an_unreadable_image_does_not_stop_the_others(recipe, cli, tmp_path):
 def test_a_recipe_of_another_task_points_to_the_right_command(recipe, cli, folder, tmp_path):
     assert "visword segment" in cli("train", recipe, folder, "-o", tmp_path / "m").err
     assert "classification" in cli("segment", "spm", folder, "-o", tmp_path).err
+
+
+def test_a_stroke_that_leaves_the_box_counts_in_a_resized_image_too():
+    y, x = np.indices((200, 300))
+    disc = np.hypot(x - 150, y - 100) < 60
+    image, strokes = np.where(disc[..., None], (200, 40, 40), (30, 90, 160)).astype(np.uint8), np.zeros_like(x)
+    strokes[98:102, 165:208] = 1
+    pipeline = visword.from_recipe("grabcut", {"preprocess": [{"name": "resize", "max_side": 150}]})
+    assert (pipeline.segment(image, box=(85, 35, 180, 165), scribbles=strokes).labels != disc).sum() < 300

@@ -140,3 +140,11 @@ def test_a_second_tuning_remembers_the_first(hard, folder):
 def test_nested_tuning_says_what_it_needs(data):
     with pytest.raises(visword.DataError, match=r"Tuning needs.*'slanted'"):
         visword.evaluate(visword.from_recipe(BASE), data.subset(range(18)), tune={"classifier.C": [1, 2]})
+
+
+def test_a_comparison_with_a_scikit_learn_classifier_is_plain_data(data):
+    from sklearn.linear_model import LogisticRegression
+
+    grid = {"classifier": [LogisticRegression(), "svm"]}
+    result = visword.compare("spm", data, grid=grid, overrides={"vocabulary.words": 8}, splits=2)
+    assert "LogisticRegression" in json.dumps(result.to_dict()["rows"][0]["settings"])

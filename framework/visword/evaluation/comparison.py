@@ -1,5 +1,6 @@
 """Several settings or recipes on the same splits."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -41,7 +42,9 @@ class Comparison:
         return common + [f"{row.label}: {note}" for row in self.rows for note in row.result.notes if note not in common]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"rows": [_without(row._asdict(), "result") | row.result.to_dict() for row in self.rows]}
+        """Plain data. A setting that is an object, such as a scikit-learn classifier, is given as its text."""
+        rows = [row._replace(settings=json.loads(json.dumps(row.settings, default=repr))) for row in self.rows]
+        return {"rows": [_without(row._asdict(), "result") | row.result.to_dict() for row in rows]}
 
 
 def compare(

@@ -37,7 +37,11 @@ class Hints(NamedTuple):
         many = self.scribbles is not None and self.scribbles.max() > 2
         if self.box is not None and not many:
             x0, y0, x1, y1 = self.box
-            values[:y0] = values[y1:] = values[:, :x0] = values[:, x1:] = 0
+            outside = (np.s_[:y0], np.s_[y1:], np.s_[:, :x0], np.s_[:, x1:])
+            # An object stroke that leaves the box overrules it.
+            if self.scribbles is None or not any((self.scribbles[part] == 1).any() for part in outside):
+                for part in outside:
+                    values[part] = 0
         if self.trimap is not None:
             values[self.trimap == 0], values[self.trimap == 1] = 0, 1
         if self.scribbles is not None:
