@@ -19,6 +19,7 @@ from visword.contracts import (
     Vocabulary,
 )
 from visword.errors import RecipeError, UnusedStage
+from visword.guards import needs_bits
 from visword.recipes.building import under
 
 
@@ -62,11 +63,8 @@ class Chain(Component):
 
     def takes_bits(self, binary: bool | None) -> bool | None:
         """Whether the user's own descriptors are binary: as said, or else if the vocabulary takes no others."""
-        if binary is None and self.vocabulary is not None and self.vocabulary.accepts_binary:
-            try:
-                self.vocabulary.check(Traits())
-            except RecipeError:
-                return True
+        if binary is None and self.vocabulary is not None and needs_bits(self.vocabulary):
+            return True
         return binary
 
     def _descriptor_traits(self, binary: bool | None) -> Traits:

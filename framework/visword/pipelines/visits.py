@@ -175,8 +175,10 @@ def visit_all(
     def batch(start: int) -> list[T]:
         visits = [Visit(sources, i) for i in order[start : start + size]]
         for line in lines:
-            for each in (line, line.mirrored)[: 1 + line.chain.mirror] if line.batch_size > 1 else ():
-                _describe_together(each, visits, line.keys.vector)
+            if line.batch_size > 1:
+                _describe_together(line, visits, line.keys.vector)
+                if line.chain.mirror:
+                    _describe_together(line.mirrored, visits, line.keys.vector)
         return [work(visits.pop(0)) for _ in range(len(visits))]
 
     with closing(parallel_map(batch, range(0, len(order), size), jobs)) as batches:
